@@ -28,23 +28,12 @@ from leafkernel.datasets import confounded, make_confounded
 
 RESULTS = Path(__file__).resolve().parents[1] / "src/leafkernel/results/causal.csv"
 NSW_RESULTS = RESULTS.with_name("causal_nsw.csv")
-# The repeats of each design and size. There are more where coverage is in doubt.
-PLAN = {(name, 500): 20 for name in confounded.DESIGNS} | {
-    ("faint", 500): 160,
-    ("tails", 500): 60,
-    ("chequered", 500): 60,
-    ("stepped", 500): 60,
-    ("smooth", 200): 60,
-    ("stepped", 2000): 20,
+# The repeats of each design and size. Two hundred measure a coverage of 95% to 1.5%.
+PLAN = {(name, 500): 200 for name in confounded.DESIGNS} | {
+    ("smooth", 200): 200,
+    ("stepped", 2000): 200,
     ("hidden", 500): 8,
     ("no overlap", 500): 8,
-}
-# These covered under 93% in the repeats above, and were then given 20 more.
-PLAN |= {
-    ("distorted", 500): 40,
-    ("heteroscedastic", 500): 40,
-    ("smooth", 500): 40,
-    ("stepped", 2000): 40,
 }
 # The rivals run on the first seeds of the sound designs, up to 500 rows.
 RIVAL_REPEATS, BROKEN = 10, ["hidden", "no overlap"]
