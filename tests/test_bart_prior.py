@@ -123,10 +123,9 @@ def test_panels_join_up():
     )
 
 
-@pytest.mark.parametrize("fixed", [{}, {"alpha_bounds": "fixed"}])
-def test_gradient_matches_finite_differences(fixed):
+def test_gradient_matches_finite_differences():
     X = mixed_table(0, 8)
-    kernel = BARTPrior(X, 0.8, 1.2, **fixed)
+    kernel = BARTPrior(X, 0.8, 1.2)
     slopes = approx_fprime(
         kernel.theta, lambda t: kernel.clone_with_theta(t)(X).ravel()
     )
@@ -137,21 +136,26 @@ def test_gradient_matches_finite_differences(fixed):
 FRAME = pd.DataFrame({"age": [1.0, 2.0], "dose": [3.0, 4.0]})
 
 
+def test_columns_are_matched_by_name():
+    K = bart_prior_kernel(FRAME, FRAME[["dose", "age"]])
+    assert np.array_equal(K, bart_prior_kernel(FRAME))
+
+
 @pytest.mark.parametrize(
     ("arguments", "message"),
     [
-        ({"alpha": 1.5}, "alpha must lie"),
+        ({"alpha": 1.5}, "0 <= alpha <= 1"),
         ({"alpha": np.nan}, "alpha"),
         ({"alpha": "high"}, "alpha"),
-        ({"beta": -1}, "beta must be at least 0"),
+        ({"beta": -1}, "beta=-1"),
         ({"beta": [1, 2]}, "beta"),
         ({"X": [1.0, 2.0]}, "2.?D"),
         ({"X": np.empty((0, 2))}, "0 sample"),
         ({"X": FRAME.assign(dose=[1, np.nan])}, "dose"),
         ({"X": FRAME.assign(dose=["low", "high"])}, "dose"),
         ({"Z": FRAME.assign(age=np.inf)}, "'age' of Z"),
-        ({"Z": FRAME[["dose", "age"]]}, "same order"),
-        ({"Z": np.ones((2, 3))}, "needs 2 columns, not 3"),
+        ({"Z": FRAME[["dose"]]}, "lacks the columns"),
+        ({"Z": np.ones((2, 3))}, "3 features, but the kernel is expecting 2"),
         ({"X": np.zeros((100_000, 1))}, "GB"),
     ],
 )

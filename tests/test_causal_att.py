@@ -82,7 +82,7 @@ def test_no_weight_depends_on_the_outcomes_of_its_own_half():
     spoiled = y.copy()
     spoiled[half], spoiled[treated] = y[half][::-1], 0
     before, after = (
-        att.cross_fit(learners, treated, v, columns, np.random.default_rng(0))
+        att.Sample(treated, v, columns).cross_fit(learners, np.random.default_rng(0))
         for v in (y, spoiled)
     )
     assert np.array_equal(before[0][half], after[0][half])
@@ -95,7 +95,8 @@ def test_the_correction_and_its_errors_agree_with_scikit_learn():
     basis, controls = np.c_[X, X**2], ~TREATED
     weights = controls * np.arange(200) / (controls @ np.arange(200))
     residuals = Y - F
-    estimate, noise_std, bias_std = att.correct(basis, weights, TREATED, Y, residuals)
+    sample = att.Sample(TREATED, Y, X**2)
+    estimate, noise_std, bias_std = sample.correct(X, weights, residuals)
     gp = GaussianProcessRegressor(DotProduct(0, "fixed"), alpha=1)
     # Column i of the smoother is the GP's answer to a y that is 1 at row i alone.
     smoother = gp.fit(basis[controls], np.eye(200)[controls]).predict(basis)
@@ -120,7 +121,7 @@ def test_one_far_value_does_not_disable_its_column(effect, row):
 
 
 def test_a_very_wide_table_is_refused_before_any_fit(monkeypatch):
-    monkeypatch.setattr(att, "cross_fit", None)
+    monkeypatch.setattr(att.Sample, "cross_fit", None)
     with pytest.raises(ValueError, match="501 encoded columns"):
         estimate_att(np.resize(X, (200, 501)), TREATED, Y)
 

@@ -189,7 +189,7 @@ def test_two_sheets_with_the_target_are_refused(tmp_path):
         ("", "no header with 'price'"),
         ("a,cost\n1,2\n", r"fullest row is \['a', 'cost'\]"),
         ("a,price\n", "no rows"),
-        ("a,A,price\n1,2,3\n", "Two columns are named 'a'"),
+        ("a,A,price\n1,2,3\n", "more than one column named 'a'"),
         ("a,,price\n1,2,3\n", "no name"),
         ("title\na,price\n1,2\n1,5,2\n", "line 4"),
         ("a;price\n1.234;5\n", "'a' holds '1.234'"),

@@ -68,3 +68,10 @@ def test_one_split_is_enough_for_many_rows():
 def test_bad_folds_are_named(groups, cv, message):
     with pytest.raises(ValueError, match=message):
         assert Training(X, Y, groups, cv).splits
+
+
+def test_every_one_of_a_few_large_groups_is_held_out():
+    data = np.random.default_rng(0).random((12_500, 2))
+    groups = np.arange(12_500) % 5
+    splits = Training(data[:, :1], data[:, 1], groups).splits
+    assert sorted(groups[test[0]] for _, test in splits) == [0, 1, 2, 3, 4]

@@ -51,7 +51,6 @@ def test_extension_equals_a_direct_solve(n, b, cached):
         old.cache_inverse()
     new = old.extended(K[n:, :n], K[n:, n:], y, noise[n:])
     C = K + np.diag(noise)
-    assert (new.inverse_factor is not None) == cached
     assert old.factor.shape == (n, n)
     np.testing.assert_allclose(new.weights, np.linalg.solve(C, y))
     np.testing.assert_allclose(new.covariance(K, K), K - K @ np.linalg.solve(C, K))

@@ -265,7 +265,7 @@ def test_a_failed_fit_or_update_keeps_the_model():
 def test_a_singular_theta_has_no_likelihood():
     gp = fixed(noise_var=0).fit(X, Y)
     assert gp.log_marginal_likelihood(gp.theta_ + 20) == -np.inf
-    with pytest.raises(ValueError, match="needs 5 values"):
+    with pytest.raises(ValueError, match=r"must have shape \(5,\)"):
         gp.log_marginal_likelihood([0.0])
 
 

@@ -19,7 +19,7 @@ from sklearn.kernel_ridge import KernelRidge
 
 from leafkernel import GPRegressor, LeafKernel, leaf_kernel, leaf_matrix, runtime
 from leafkernel.kriging import products
-from leafkernel.leaves import LeafIds, LeafMatrix
+from leafkernel.leaves import LeafIds
 
 
 @pytest.fixture(scope="module", params=["forest", "bart"])
@@ -44,7 +44,7 @@ def test_dense_and_sparse_products_are_exact_across_blocks(rows, trees, size, co
     with patch.object(products, "SPARSE_COST", cost):
         with patch.object(runtime, "BLOCK_ENTRIES", 5000):
             K, cross = leaf_kernel(leaves, ids), leaf_kernel(leaves, ids[:3], ids)
-            gram, moment = products.moments(LeafMatrix(leaves, ids), y)
+            gram, moment = products.moments(products.Design(leaves, ids), y)
     assert_array_equal(K, W @ W.T / trees)
     assert_array_equal(cross, K[:3])
     assert_array_equal(gram, W.T @ W)

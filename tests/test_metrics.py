@@ -23,9 +23,9 @@ def test_log_score_by_hand():
 @pytest.mark.parametrize(
     ("score", "arguments", "message"),
     [
-        (rmse, ([1, 2], [[1], [2]]), "one length"),
-        (rmse, ([1, 2], [1]), "one length"),
-        (rmse, ([], []), "non-empty"),
+        (rmse, ([1, 2], [[1], [2]]), "mean has shape"),
+        (rmse, ([1, 2], [1]), "mean has shape"),
+        (rmse, ([], []), "is empty"),
         (rmse, ([1, np.nan], [1, 2]), "truth has 1 missing"),
         (coverage, ([1], [2], [0]), "lower exceeds upper"),
         (log_score, ([1], [1], [0]), "std must be positive"),

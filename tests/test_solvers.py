@@ -10,9 +10,9 @@ from sklearn.ensemble import RandomForestRegressor
 
 from leafkernel import LeafGPRegressor, runtime
 from leafkernel.datasets import make_demo2
-from leafkernel.kriging import choose_solver, solvers
+from leafkernel.kriging import Design, choose_solver, solvers
 from leafkernel.kriging.solvers import Dual, Iterative, Primal
-from leafkernel.leaves import LeafIds, LeafMatrix
+from leafkernel.leaves import LeafIds
 from leafkernel.metrics import coverage
 
 each_solver = pytest.mark.parametrize("solver", [Primal, Dual, Iterative])
@@ -20,7 +20,7 @@ each_solver = pytest.mark.parametrize("solver", [Primal, Dual, Iterative])
 
 def problem(n, m, size, seed=0):
     rng, leaves = np.random.default_rng(seed), LeafIds(np.asarray, [range(size)] * m)
-    W, V = (LeafMatrix(leaves, rng.integers(size, size=(k, m))) for k in (n, 12))
+    W, V = (Design(leaves, rng.integers(size, size=(k, m))) for k in (n, 12))
     return W, W.dense() @ rng.normal(size=W.p) + rng.normal(size=n), V
 
 

@@ -12,6 +12,7 @@ from scipy.stats import norm
 from sklearn.base import clone
 from sklearn.ensemble import ExtraTreesRegressor
 from sklearn.exceptions import NotFittedError
+from sklearn.linear_model import LinearRegression
 from sklearn.model_selection import KFold, cross_val_predict
 from sklearn.utils.estimator_checks import parametrize_with_checks
 
@@ -49,7 +50,7 @@ def fitted():
         ([1, 1], [-3, -3], 0.75),  # the errors cancel
         ([1, 1], [2, 2], 1.0),  # 2 would cancel them, but is not an average
         ([1, 2], [1, 2], 0.5),
-        ([0] * 20 + [10], [1] * 20 + [0], 1.0),  # squared error would give 1/6
+        ([0] * 20 + [10], [1] * 20 + [0], 1 / 6),  # one large error counts in full
     ],
 )
 def test_weight_by_hand(first, second, weight):
@@ -58,10 +59,12 @@ def test_weight_by_hand(first, second, weight):
 
 @settings(derandomize=True, deadline=None, max_examples=50)
 @given(arrays(float, (2, 7), elements=st.floats(-100, 100)))
-def test_weight_does_no_worse_than_either_model(errors):
+def test_no_weight_on_a_grid_does_better(errors):
     w = stacking_weight(*errors)
     assert 0 <= w <= 1
-    assert np.abs([w, 1 - w] @ errors).sum() <= np.abs(errors).sum(axis=1).min() + 1e-9
+    grid = np.linspace(0, 1, 101)
+    losses = np.square(np.c_[grid, 1 - grid] @ errors).sum(axis=1)
+    assert np.square([w, 1 - w] @ errors).sum() <= losses.min() + 1e-9
 
 
 def test_weight_comes_from_out_of_fold_predictions():
@@ -70,7 +73,9 @@ def test_weight_comes_from_out_of_fold_predictions():
     model = stack(forest, cv=folds).fit(X, y)
     halves = model.smooth_.held_out_.prediction, model.leaves_.held_out_.prediction
     assert 0 < model.weight_ < 1
-    assert model.weight_ == stacking_weight(*(y - half.to_numpy() for half in halves))
+    first, second = (half.to_numpy() for half in halves)
+    line = LinearRegression(fit_intercept=False).fit(np.c_[first - second], y - second)
+    assert model.weight_ == pytest.approx(line.coef_[0])
     refitted = cross_val_predict(
         GPRegressor("matern32", calibrate=False), X, y, cv=folds
     )

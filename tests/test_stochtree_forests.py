@@ -95,7 +95,7 @@ def test_bad_arguments(bart):
         leaf_matrix(BARTModel(), X)
     with pytest.raises(TypeError, match="ForestContainer"):
         leaf_matrix(bart.forest_container_mean, X)
-    with pytest.raises(ValueError, match="3 columns"):
+    with pytest.raises(ValueError, match=r"must have shape \(n, 3\)"):
         leaf_matrix(bart, X[:, :2])
     with pytest.raises(ValueError, match="Column 1 has 120 missing"):
         leaf_matrix(bart, X * [1, np.nan, 1])
@@ -105,10 +105,10 @@ def test_bad_arguments(bart):
     ("data", "message"),
     [
         (FRAME[FRAME.columns[::-1]], "Column 'flag'.*by position"),
-        (np.zeros((4, 5)), "not an array of codes"),
+        (np.zeros((4, 5)), "must be such a frame"),
         (FRAME.assign(colour="green"), "Column 'colour' holds 'green'"),
         (FRAME.assign(size=np.nan), "Column 'size' has 120 missing"),
-        (FRAME.assign(size="big"), "Column 'size' has type"),
+        (FRAME.assign(size="big"), "Column 'size' holds 'big'"),
     ],
 )
 def test_bad_frames(on_frame, data, message):

@@ -50,17 +50,18 @@ def live():
 
 
 @settings(derandomize=True, deadline=None)
-@given(st.integers(601, 4000), st.integers(0, 1000))
+@given(st.integers(900, 4000), st.integers(0, 1000))
 def test_both_sizes_share_their_test_rows_and_train_on_none_of_them(n_rows, seed):
     (few, test), (many, again) = (split_rows(n_rows, seed, n) for n in SIZES)
-    assert [len(few), len(many)] == SIZES and 0 < len(test) <= N_TEST
+    assert len(few) == 150 and len(many) == min(1000, 2 * n_rows // 3)
+    assert 300 <= len(test) <= N_TEST
     assert np.array_equal(test, again) and set(few) < set(many)
     assert len({*many, *test}) == len(many) + len(test)
 
 
 @pytest.mark.parametrize("name", PROBLEMS)
 def test_a_seed_fixes_the_split(name):
-    first, again, other = (PROBLEMS[name](seed, 600) for seed in (0, 0, 1))
+    first, again, other = (PROBLEMS[name](seed, 1000) for seed in (0, 0, 1))
     assert all(map(np.array_equal, first, again))
     assert not np.array_equal(first.y, other.y)
     assert all(np.isfinite(part).all() for part in first) and len(first.y_test) > 300

@@ -42,7 +42,7 @@ def test_flat_and_steep_surfaces_get_increasing_levels(values):
 @pytest.mark.parametrize(
     ("values", "best", "message"),
     [
-        (BOWL.T, "min", "3 x 4"),
+        (BOWL.T, "min", r"must have shape \(3, 4\)"),
         (BOWL, "low", "best"),
         (BOWL * np.nan, "min", "missing"),
     ],

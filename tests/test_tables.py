@@ -57,7 +57,7 @@ def encode(values, y=None):
     """Return a column as trees see it."""
     columns = Columns(frame := pd.DataFrame({"a": values}))
     y = np.arange(len(frame)) ** 0.5 if y is None else y
-    return Encoder(columns, for_trees=True).fit_transform(columns.read(frame), y)
+    return Encoder(columns.read(frame), y, for_trees=True).X
 
 
 def codes(values, new):

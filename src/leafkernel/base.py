@@ -30,7 +30,7 @@ class Regressor(RegressorMixin, BaseEstimator):
     # How far beyond the rows the mean keeps up with a trend, as a share of their range.
     _margin = 0.0
 
-    def _fit_model(self, data: Training, hold: bool) -> tuple[Mixture, HeldOut | None]:
+    def _fit_model(self, data: Training, hold: bool) -> Mixture:
         """Fit, set the model's own attributes, and with `hold` predict out of fold."""
         raise NotImplementedError
 
@@ -58,21 +58,22 @@ class Regressor(RegressorMixin, BaseEstimator):
         self
         """
         data = self._training(X, y, groups)
-        data = data.without_wild_rows() if self._calibrates() else data
+        if self._calibrates():
+            data.drop_wild_rows()
         # A copy is fitted, so that a failed fit leaves the last one whole.
         self.__dict__ = copy.copy(self)._fit(data, self._calibrates()).__dict__
         return self
 
     def _fit(self, data: Training, hold: bool) -> Self:
-        working.set((getattr(self, "n_jobs", 1), getattr(self, "progress", False)))
-        self._mixture, self._held = self._fit_model(data, hold and data.can_calibrate)
-        self._kept, self._calibration, self._outside = data.kept, None, None
-        self.held_out_ = None
-        if (held := self._held) and self._calibrates():
+        was = working.set(self.get_params(deep=False))
+        self._mixture = self._fit_model(data, hold and data.can_calibrate)
+        working.reset(was)
+        self._calibration = self._outside = self.held_out_ = None
+        if (held := self._mixture.held) and self._calibrates():
             self._outside = Outside(self._mixture, data, self._margin)
-            self._calibration = Calibration(held, data.table.codes, data.units)
+            self._calibration = Calibration(held, data)
             self.held_out_ = self._describe_held_out(held, data)
-        self._columns, names = data.columns, data.columns.names
+        self._kept, self._columns, names = data.kept, data.columns, data.columns.names
         self.n_features_in_ = len(names)
         self.__dict__.pop("feature_names_in_", None)
         if all(isinstance(name, str) for name in names):
@@ -80,7 +81,7 @@ class Regressor(RegressorMixin, BaseEstimator):
         return self
 
     def _describe_held_out(self, held: HeldOut, data: Training) -> pd.DataFrame:
-        found, codes = self._calibration, data.table.codes[held.rows]
+        found, codes = self._calibration, data.codes[held.rows]
         ends = held.mean + found.ends(0.025) * found.scales
         share = np.interp(held.errors / found.scales, found.quantiles, found.shares)
         mean = held.mean.clip(*self._outside.values)
@@ -119,9 +120,6 @@ class Regressor(RegressorMixin, BaseEstimator):
                 stacklevel=3,
             )
         return table
-
-    def _encode(self, X: Any) -> Any:
-        return self._mixture.encode(self._read(X))
 
     def predict(
         self, X: ArrayLike, return_std: bool = False, return_cov: bool = False
@@ -212,7 +210,7 @@ class Regressor(RegressorMixin, BaseEstimator):
 
     def __sklearn_tags__(self) -> Tags:
         tags = super().__sklearn_tags__()
-        tags.input_tags.allow_nan = True
+        tags.input_tags.allow_nan, tags.requires_fit = True, not hasattr(self, "_prior")
         return tags
 
 
@@ -234,6 +232,8 @@ class GaussianRegressor(Regressor):
         -------
         ndarray of shape (n_test, n_samples)
         """
+        if hasattr(self, "_prior") and not hasattr(self, "_mixture"):
+            return self._prior(X).sample_y(X, n_samples, random_state)
         table, size = self._read(X), count(n_samples, "n_samples")
         rng, beyond = np.random.default_rng(random_state), self._beyond(table.codes)
         samples = self._mixture.sample(table, size, rng)

@@ -11,7 +11,7 @@ from sklearn.model_selection import GroupKFold, check_cv
 from leafkernel.checks import count
 
 MAX_FOLDS = 10_000
-ENOUGH_HELD_OUT = 2_000  # no further fold is fitted once this many rows are scored
+ENOUGH_HELD_OUT = 2_000  # rows, or groups, after which no further fold is fitted
 MAX_TRAIN, MAX_TEST = 200_000, 10_000  # a larger fold is thinned
 Split = tuple[np.ndarray, np.ndarray]
 
@@ -63,19 +63,17 @@ def held_out_splits(
     For an integer, whole groups, or else rows in order of y, are dealt to the folds
     like cards. So the folds are alike, and do not depend on the order of the rows.
     """
+    units = copies if groups is None else groups
     if isinstance(cv, Integral):
-        units = copies if groups is None else groups
         if units.max() == 0:
             raise ValueError("All rows are in one group, so none can be held out.")
         fold = units % count(cv, "cv", 2)
         cv = [(fold != k, fold == k) for k in np.unique(fold)]
-    n_scored = 0
+    scored = np.zeros(units.max() + 1, bool)
     # The last split of a time series is the most like the fit to all rows.
     for train, test in reversed(read_splits(cv, X, y, groups)):
-        if n_scored < ENOUGH_HELD_OUT:
+        if scored.sum() < ENOUGH_HELD_OUT:
             test = _thinned(test, MAX_TEST)
-            yield (
-                _thinned(train[~np.isin(copies[train], copies[test])], MAX_TRAIN),
-                test,
-            )
-            n_scored += len(test)
+            train = train[~np.isin(copies[train], copies[test])]
+            scored[units[test]] = True
+            yield _thinned(train, MAX_TRAIN), test

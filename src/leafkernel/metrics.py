@@ -14,13 +14,9 @@ __all__ = ["coverage", "log_score", "rmse"]
 def _vectors(**named: ArrayLike) -> list[np.ndarray]:
     """Return finite vectors of one length. A number stands for a constant vector."""
     check_order(**named)
-    arrays = {name: finite(values, name) for name, values in named.items()}
-    shapes = {name: array.shape for name, array in arrays.items() if array.ndim}
-    if len(set(shapes.values())) > 1 or any(
-        len(shape) > 1 or shape == (0,) for shape in shapes.values()
-    ):
-        raise ValueError(f"Expected non-empty vectors of one length, but got {shapes}.")
-    return [*np.broadcast_arrays(*map(np.atleast_1d, arrays.values()))]
+    n = max(map(np.size, named.values()))
+    arrays = [finite(values, name, (), (n or "n",)) for name, values in named.items()]
+    return [np.broadcast_to(array, n) for array in arrays]
 
 
 def rmse(truth: ArrayLike, mean: ArrayLike) -> float:

@@ -15,8 +15,8 @@ MAX_BYTES = 4e9
 BLOCK_ENTRIES = 2**22
 PROGRESS_DELAY = 5.0  # seconds of silence before a bar appears
 
-# The `n_jobs` and `progress` of the estimator that is being fitted.
-working = ContextVar("working", default=(1, False))
+# The parameters of the estimator that is being fitted, for its `n_jobs` and `progress`.
+working: ContextVar[dict] = ContextVar("working")
 
 _pools = cache(ThreadpoolController)
 
@@ -47,7 +47,7 @@ def blas_threads(side: int = 0) -> AbstractContextManager:
 
 def progress_bar(label: str, steps: Iterable | None = None, total: Any = None) -> tqdm:
     """Return a bar that appears only once its step has run for a while."""
-    hidden = not working.get()[1]
+    hidden = not working.get({}).get("progress")
     return tqdm(steps, label, total, leave=False, disable=hidden, delay=PROGRESS_DELAY)
 
 
@@ -62,7 +62,7 @@ def run_all(jobs: Sequence[Callable], label: str, side: int = 0) -> list:
     BLAS rounds differently on different numbers of threads, and joblib varies that
     number with n_jobs. One thread a job gives the same bits for any n_jobs.
     """
-    n_jobs = working.get()[0] if len(jobs) > 1 else 1
+    n_jobs = working.get({}).get("n_jobs", 1) if len(jobs) > 1 else 1
     parallel = Parallel(n_jobs, return_as="generator")
     with blas_threads(side):
         results = parallel(delayed(_run)(job, side) for job in jobs)

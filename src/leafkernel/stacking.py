@@ -1,6 +1,6 @@
 """A smooth GP and a leaf GP, averaged with a weight that is chosen out of fold."""
 
-from dataclasses import KW_ONLY, dataclass, replace
+from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
@@ -19,9 +19,15 @@ SLIP = 8  # sds from what they predict
 
 
 def stacking_weight(first: np.ndarray, second: np.ndarray) -> float:
-    """Return the first model's share, to 0.01, that gives the least absolute error.
+    r"""Return the first model's share, from 0 to 1, that gives the least squared error.
 
-    With squared errors, a single wild prediction would often decide the weight.
+    With errors :math:`a` and :math:`b`, it is :math:`b^\top (b - a) / \|b - a\|^2`,
+    clipped to that range, or one half if they are equal.
+
+    Parameters
+    ----------
+    first, second : ndarray of shape (n,)
+        The two models' errors on the same held-out rows.
 
     Examples
     --------
@@ -30,9 +36,8 @@ def stacking_weight(first: np.ndarray, second: np.ndarray) -> float:
     >>> stacking_weight(np.array([1.0, 1.0]), np.array([-3.0, -3.0]))
     0.75
     """
-    weights = np.linspace(0, 1, 101)
-    losses = np.array([np.abs(second + w * (first - second)).sum() for w in weights])
-    return float(weights[losses == losses.min()].mean())
+    size = np.square(gaps := second - first).sum()
+    return float(np.clip(second @ gaps / size, 0, 1)) if size else 0.5
 
 
 @dataclass
@@ -43,7 +48,7 @@ class Blend:
     leaves: Mixture
     weight: float
     noise_var: float
-    codes: np.ndarray  # of the training rows
+    X: np.ndarray  # the codes of the training rows
     width = 1  # each half makes its own blocks
 
     def transform(self, table: Table) -> Table:
@@ -51,22 +56,20 @@ class Blend:
         outside = table.codes != self._clipped(table).codes
         if not (outside := outside & ~np.isnan(table.codes)).any():
             return table
-        empty = np.isnan(self.codes).all(axis=0)
-        scaler = StandardScaler().fit(np.where(empty, 0.0, self.codes))
-        Z, new = (np.nan_to_num(scaler.transform(A)) for A in (self.codes, table.codes))
+        empty = np.isnan(self.X).all(axis=0)
+        scaler = StandardScaler().fit(np.where(empty, 0.0, self.X))
+        Z, new = (np.nan_to_num(scaler.transform(A)) for A in (self.X, table.codes))
         precision = np.linalg.inv(Z.T @ Z / len(Z) + 1e-3 * np.eye(Z.shape[1]))
         # Each value's distance from its regression on the other columns, and that sd.
         gaps, stds = new @ precision / np.diag(precision), np.diag(precision) ** -0.5
         odd = np.abs(gaps) / stds
         slips = (odd == odd.max(axis=1, keepdims=True)) & (odd > SLIP) & (stds < TWIN)
-        mended = np.where(
-            outside & slips, table.codes - gaps * scaler.scale_, table.codes
-        )
-        return Table(mended, table.frame)
+        shifts = np.where(outside & slips, gaps * scaler.scale_, 0.0)
+        return replace(table, codes=table.codes - shifts)
 
     def _clipped(self, table: Table) -> Table:
-        low, high = np.fmin.reduce(self.codes), np.fmax.reduce(self.codes)
-        return Table(table.codes.clip(low, high))
+        low, high = np.fmin.reduce(self.X), np.fmax.reduce(self.X)
+        return replace(table, codes=table.codes.clip(low, high))
 
     def unknown(self, table: Table) -> np.ndarray:
         return self.smooth.encoder.unknown(table)
@@ -99,7 +102,7 @@ class StackedGPRegressor(ForestSettings):
 
     where :math:`\tilde x` is :math:`x` with each column clipped to its training range.
     Inside that range the last two terms cancel. Outside it trees are flat, and the
-    smooth GP supplies the change. The weight :math:`\lambda` minimises the absolute
+    smooth GP supplies the change. The weight :math:`\lambda` minimises the squared
     error of out-of-fold predictions.
 
     A value outside its column's range is taken for a slip, such as 0 for a missing
@@ -150,35 +153,20 @@ class StackedGPRegressor(ForestSettings):
 
     kernel: Any = "matern32"
     forest: Any = None
-    _: KW_ONLY
-    calibrate: bool = True
-    cv: Any = 5
-    n_jobs: int | None = None
-    progress: bool = True
-    random_state: Any = 0
 
-    def _fit_model(self, data: Training, hold: bool) -> tuple[Mixture, HeldOut | None]:
+    def _fit_model(self, data: Training, hold: bool) -> Mixture:
         data.require_variation()
         options = self.get_params(deep=False)
-        smooth = GPRegressor(
-            options.pop("kernel"), calibrate=self.calibrate, cv=self.cv
-        )
-        self.smooth_ = smooth._fit(data, True)
-        self.leaves_ = leaves = LeafGPRegressor(**options)._fit(data, True)
-        first, second, w, held = smooth._held, leaves._held, 0.5, None
-        if first and second:
-            w = stacking_weight(first.errors, second.errors)
-            stds = [np.sqrt(half.var) for half in (first, second)]
-            held = replace(
-                first,
-                mean=w * first.mean + (1 - w) * second.mean,
-                within=(w * stds[0] + (1 - w) * stds[1]) ** 2,
-                between=0 * first.between,
-                noise=w * first.noise + (1 - w) * second.noise,
-            )
-        self.weight_ = w
+        smooth = GPRegressor(options.pop("kernel"), calibrate=self.calibrate)
+        smooth.cv, leaves = self.cv, LeafGPRegressor(**options)
+        self.smooth_, self.leaves_ = smooth._fit(data, True), leaves._fit(data, True)
+        a, b = smooth._mixture.held, leaves._mixture.held
+        self.weight_ = w = stacking_weight(a.errors, b.errors) if a and b else 0.5
         self.noise_var_ = w * float(smooth.noise_var_) + (1 - w) * leaves.noise_var_
-        blend = Blend(
-            smooth._mixture, leaves._mixture, w, self.noise_var_, data.table.codes
-        )
-        return Mixture(blend, [blend], data.table, None), held
+        blend = Blend(smooth._mixture, leaves._mixture, w, self.noise_var_, data.codes)
+        mixture = Mixture(blend, [blend], data)
+        if a and b:
+            halves = np.array([[h.mean, np.sqrt(h.var), h.noise] for h in (a, b)])
+            mean, std, noise = w * halves[0] + (1 - w) * halves[1]
+            mixture.held = HeldOut(a.rows, a.fold, a.y, mean, std**2, 0 * std, noise)
+        return mixture

@@ -18,7 +18,7 @@ from scipy.optimize import minimize
 from scipy.spatial.distance import cdist
 from sklearn.exceptions import ConvergenceWarning
 
-from leafkernel.checks import positive
+from leafkernel.checks import bounds, choice, positive
 from leafkernel.folds import read_splits
 from leafkernel.kriging import Spectrum
 from leafkernel.runtime import blas_threads, check_memory
@@ -28,8 +28,6 @@ __all__ = ["Optimum", "cv_surface", "lml_surface", "search"]
 
 MIN_NOISE_VAR = 1e-12  # the round-off in an eigenvalue of K can be this large
 
-# Takes a kernel matrix and g noise variances, and returns g values.
-Criterion = Callable[[np.ndarray, np.ndarray], np.ndarray]
 _spectrum = partial(Spectrum, trim=False)
 
 
@@ -82,8 +80,7 @@ def lml_surface(
     array([[-3.81, -4.3 ],
            [-3.54, -4.24]])
     """
-    distances, y = _distances(X, y)
-    return _surface(partial(_lml, y), distances, length_scales, noise_vars)
+    return _Surface(X, y, "lml", None, None)(length_scales, noise_vars)
 
 
 def cv_surface(
@@ -131,8 +128,7 @@ def cv_surface(
     array([[0.67, 0.67],
            [0.36, 0.63]])
     """
-    distances, y = _distances(X, y)
-    return _surface(_cv_error(X, y, cv, groups), distances, length_scales, noise_vars)
+    return _Surface(X, y, "cv", cv, groups)(length_scales, noise_vars)
 
 
 def search(
@@ -185,31 +181,21 @@ def search(
     >>> [round(number, 3) for number in search(data.X, data.y)]
     [0.147, 0.089, -48.478]
     """
-    if criterion not in ("lml", "cv"):
-        raise ValueError(f'criterion must be "lml" or "cv", but got {criterion!r}.')
-    distances, y = _distances(X, y)
-    if not distances.any():
+    surface = _Surface(X, y, choice(criterion, "criterion", ["lml", "cv"]), cv, groups)
+    if not len(gaps := surface.distances[surface.distances > 0]):
         raise ValueError("All rows of X are equal, so no length scale is best.")
     if length_scale_bounds is None:
-        length_scale_bounds = distances[distances > 0].min() / 10, distances.max() * 100
-    bounds = {
-        "length_scale_bounds": positive(length_scale_bounds, "length_scale_bounds"),
-        "noise_var_bounds": _noise(noise_var_bounds, "noise_var_bounds"),
-    }
-    for name, pair in bounds.items():
-        if len(pair) != 2 or pair[0] >= pair[1]:
-            raise ValueError(f"{name} must be (low, high), but got {pair.tolist()}.")
-    box = np.array(list(bounds.values()))
+        length_scale_bounds = gaps.min() / 10, gaps.max() * 100
+    names = "length_scale_bounds", "noise_var_bounds"
+    box = np.array([*map(bounds, [length_scale_bounds, noise_var_bounds], names)])
     sign = -1 if criterion == "lml" else 1
-    score = partial(_lml, y) if criterion == "lml" else _cv_error(X, y, cv, groups)
 
     def loss(log_scales: ArrayLike, log_noises: ArrayLike) -> np.ndarray:
-        scales, noises = np.exp(log_scales), np.exp(log_noises).clip(*box[1])
-        return sign * _surface(score, distances, scales, noises)
+        return sign * surface(np.exp(log_scales), np.exp(log_noises).clip(*box[1]))
 
     theta, least = _global_minimum(loss, np.log(box))
     edges = loss(np.log(box[0]), theta[1]), loss(theta[0], np.log(box[1]))
-    for (name, pair), edge in zip(bounds.items(), edges, strict=True):
+    for name, pair, edge in zip(names, box, edges, strict=True):
         if edge.min() <= least + 1e-9 * abs(least):
             warnings.warn(
                 f"The bound {pair[edge.argmin()]:.3g} of {name} does as well as any "
@@ -232,93 +218,63 @@ def _global_minimum(loss: Callable, box: np.ndarray) -> tuple[np.ndarray, float]
     # A simplex that is clipped at a bound sticks to it. So move freely in angles whose
     # sines span the box.
     middle, radius, results = box.mean(1), np.ptp(box, axis=1) / 2, []
+
+    def at(angles: np.ndarray) -> float:
+        return loss(*middle + radius * np.sin(angles)).item()
+
     for dip in dips[:3]:
         cells = dip + np.array([[0, 0], [1, 0], [0, 1]]) * np.where(dip > 0, -1, 1)
         simplex = np.arcsin(2 * cells / np.subtract(grid.shape, 1) - 1)
-        results.append(
-            minimize(
-                lambda angles: loss(*middle + radius * np.sin(angles)).item(),
-                simplex[0],
-                method="Nelder-Mead",
-                options={"initial_simplex": simplex, "xatol": 1e-6, "fatol": np.inf},
-            )
-        )
+        options = {"initial_simplex": simplex, "xatol": 1e-6, "fatol": np.inf}
+        results.append(minimize(at, simplex[0], method="Nelder-Mead", options=options))
     best = min(results, key=lambda result: result.fun)
     return middle + radius * np.sin(best.x), float(best.fun)
 
 
-def _surface(
-    criterion: Criterion,
-    distances: np.ndarray,
-    length_scales: ArrayLike,
-    noise_vars: ArrayLike,
-) -> np.ndarray:
-    scales = positive(length_scales, "length_scales")
-    noises, rows = _noise(noise_vars, "noise_vars"), []
-    with np.errstate(over="ignore", invalid="ignore"), blas_threads(len(distances)):
-        for scale in scales:
-            K = np.exp(-0.5 * (distances / scale) ** 2)
-            K[K < 1e-30] = 0.0  # far below round-off; underflow would slow LAPACK down
-            rows.append(criterion(K, noises))
-    if not np.isfinite(rows).all():
-        raise ValueError("y is so large that its squares overflow. Standardise it.")
-    return np.array(rows)
+class _Surface:
+    """Checked data, with any folds drawn once, and their criterion over a grid."""
 
+    def __init__(self, X: Any, y: Any, kind: str, cv: Any, groups: Any) -> None:
+        check_order(X=X, y=y, groups=groups)
+        X = read_matrix(X)
+        self.y = read_target(np.ravel(y) if np.shape(y)[1:] == (1,) else y, len(X))
+        check_memory(8 * len(X) ** 2, f"{len(X):,} rows", "Tune on a random subset.")
+        # cdist subtracts before it squares, so a large offset in X costs no accuracy.
+        self.distances, rows = cdist(X, X), np.arange(len(X))
+        self.folds = read_splits(cv, X, self.y, groups) if kind == "cv" else []
+        self.complete = all(np.array_equal(np.sort(np.r_[f]), rows) for f in self.folds)
 
-def _lml(y: np.ndarray, K: np.ndarray, noise_vars: np.ndarray) -> np.ndarray:
-    return _spectrum(K, y).log_marginal_likelihood(noise_vars)
+    def __call__(self, length_scales: ArrayLike, noise_vars: ArrayLike) -> np.ndarray:
+        scales = positive(np.atleast_1d(length_scales), "length_scales", ("h",))
+        noises, rows = positive(np.atleast_1d(noise_vars), "noise_vars", ("g",)), []
+        if noises.min() < MIN_NOISE_VAR * (1 - 1e-9):
+            raise ValueError(
+                f"The noise variance {noises.min():g} is below {MIN_NOISE_VAR:g}, and "
+                "is lost in the round-off of a kernel of amplitude 1."
+            )
+        with np.errstate(over="ignore", invalid="ignore"), blas_threads(len(self.y)):
+            for scale in scales:
+                K = np.exp(-0.5 * (self.distances / scale) ** 2)
+                K[K < 1e-30] = 0.0  # far below round-off; underflow would slow LAPACK
+                rows.append(self._score(K, noises))
+        if not np.isfinite(rows).all():
+            raise ValueError("y is so large that its squares overflow. Standardise it.")
+        return np.array(rows)
 
-
-def _cv_error(X: ArrayLike, y: np.ndarray, cv: Any, groups: Any) -> Criterion:
-    """Draw the folds, once, and return the criterion that they define."""
-    check_order(X=X, groups=groups)
-    rows, folds = np.arange(len(y)), read_splits(cv, np.asarray(X), y, groups)
-    widest = max(len(test) for _, test in folds)
-    complete = all(np.array_equal(np.sort(np.concatenate(f)), rows) for f in folds)
-
-    def error(K: np.ndarray, noise_vars: np.ndarray) -> np.ndarray:
+    def _score(self, K: np.ndarray, noises: np.ndarray) -> np.ndarray:
+        y, tests = self.y, [test for _, test in self.folds]
+        if not tests:
+            return _spectrum(K, y).log_marginal_likelihood(noises)
         # If each fold trains on all the rows that it does not test, one spectrum serves
         # them all. That is the cheaper way unless test sets are wide or noises many.
-        if complete and widest == 1:
-            singles = _spectrum(K, y).leave_one_out(noise_vars)[0]
-            residuals = (singles[test] for _, test in folds)
-        elif complete and len(noise_vars) * widest**2 <= 2 * (len(y) - widest) ** 2:
+        if (widest := max(map(len, tests))) == 1 and self.complete:
+            residuals: Any = _spectrum(K, y).leave_one_out(noises)[0][np.array(tests)]
+        elif self.complete and len(noises) * widest**2 <= 2 * (len(y) - widest) ** 2:
             spectrum = _spectrum(K, y)
-            residuals = (spectrum.leave_out(test, noise_vars) for _, test in folds)
+            residuals = [spectrum.leave_out(test, noises) for test in tests]
         else:
-            residuals = (_refit(K, y, *fold, noise_vars) for fold in folds)
+            residuals = []
+            for train, test in self.folds:
+                weights = _spectrum(K[np.ix_(train, train)], y[train]).weights(noises)
+                residuals.append(y[test, None] - K[np.ix_(test, train)] @ weights)
         return np.mean([np.mean(r**2, axis=0) for r in residuals], axis=0)
-
-    return error
-
-
-def _refit(
-    K: np.ndarray,
-    y: np.ndarray,
-    train: np.ndarray,
-    test: np.ndarray,
-    noises: np.ndarray,
-) -> np.ndarray:
-    """Return the residuals at the test rows, of a fit to the training rows."""
-    weights = _spectrum(K[np.ix_(train, train)], y[train]).weights(noises)
-    return y[test, None] - K[np.ix_(test, train)] @ weights
-
-
-def _distances(X: ArrayLike, y: ArrayLike) -> tuple[np.ndarray, np.ndarray]:
-    """Check the data, and return the distances between rows, and y."""
-    check_order(X=X, y=y)
-    X = read_matrix(X)
-    y = read_target(np.ravel(y) if np.shape(y)[1:] == (1,) else y, len(X))
-    check_memory(8 * len(X) ** 2, f"{len(X):,} rows", "Tune on a random subset.")
-    # cdist subtracts before it squares, so a large offset in X costs no accuracy.
-    return cdist(X, X), y
-
-
-def _noise(values: ArrayLike, name: str) -> np.ndarray:
-    grid = positive(values, name)
-    if grid.min() < MIN_NOISE_VAR * (1 - 1e-9):
-        raise ValueError(
-            f"{name} includes {grid.min():g}, but a noise variance below "
-            f"{MIN_NOISE_VAR:g} is lost in the round-off of a kernel of amplitude 1."
-        )
-    return grid

@@ -1,17 +1,16 @@
 """The average effect of a treatment on the treated, by cross-fitted balancing."""
 
 import warnings
-from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
 from functools import partial
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.typing import ArrayLike
 from scipy import stats
 
 from leafkernel.causal import features
-from leafkernel.causal.overlap import OverlapWarning, find_unmatched, is_poor
+from leafkernel.causal.overlap import OverlapWarning, find_unmatched
 from leafkernel.causal.weights import balancing_weights, read_treatment
 from leafkernel.checks import tail_probability
 from leafkernel.kriging import WeightSpace
@@ -154,28 +153,26 @@ def estimate_att(
     plain = features.plain(data, columns, rng)
     learners = partial(features.leaves, codes), partial(features.smooth, columns)
     scale = float((controls if np.ptp(controls) else data.y).std())
-    standard = (data.y - controls.mean()) / scale
-    weights, held_out = cross_fit(learners, is_treated, standard, plain, rng)
+    sample = Sample(is_treated, (data.y - controls.mean()) / scale, plain)
+    weights, held_out = sample.cross_fit(learners, rng)
     best = np.square(held_out[:, ~is_treated]).sum(axis=1).argmin()
-    learned = learners[best](np.where(is_treated, np.nan, standard), rng)
-    estimate, noise_std, bias_std = scale * correct(
-        np.c_[learned, plain], weights, is_treated, standard, held_out[best]
-    )
+    learned = learners[best](np.where(is_treated, np.nan, sample.y), rng)
+    estimate, noise, bias = scale * sample.correct(learned, weights, held_out[best])
     # To predict the treatment, a label's share of treated rows must be held out.
-    codes = Encoder(data.columns, True).fit_transform(data.table, 1.0 * is_treated)
+    codes = Encoder(data, 1.0 * is_treated, for_trees=True).X
     unmatched = find_unmatched(codes, is_treated, int(rng.integers(2**31)))
     effect = Effect(
         estimate=float(estimate),
-        std_error=float(noise_std + bias_std),
+        std_error=float(noise + bias),
         correction=float(data.y[is_treated].mean() - weights @ data.y - estimate),
         effective_size=float(1 / (weights @ weights)),
         overlap=float(1 - unmatched.sum() / n_treated),
         n_treated=n_treated,
         weights=weights,
         unmatched=unmatched,
-        bias_std=float(bias_std),
+        bias_std=float(bias),
     )
-    if is_poor(effect.overlap, effect.effective_size, is_treated):
+    if effect.overlap < 0.9 or effect.effective_size < min(n_treated, n_controls) / 10:
         warnings.warn(
             f"Poor overlap: {effect.overlap:.0%} of the treated have controls like "
             f"them, and the weights amount to {effect.effective_size:.0f} controls. "
@@ -187,41 +184,36 @@ def estimate_att(
     return effect
 
 
-def cross_fit(
-    learners: Sequence[Callable],
-    treated: np.ndarray,
-    y: np.ndarray,
-    plain: np.ndarray,
-    rng: np.random.Generator,
-) -> tuple[np.ndarray, np.ndarray]:
-    """Return the weights, and for each learner the residuals of rows it never saw."""
-    weights, residuals = np.zeros(len(y)), np.zeros((len(learners), len(y)))
-    for pilot in np.array_split(rng.permutation(np.flatnonzero(~treated)), 2):
-        unseen = ~np.isin(np.arange(len(y)), pilot)
-        learned = [learn(np.where(unseen, np.nan, y), rng) for learn in learners]
-        basis = np.hstack([part[unseen] for part in (*learned, plain)])
-        weights[unseen] += balancing_weights(basis, treated[unseen], 1.0) / 2
-        for part, row in zip(learned, residuals, strict=True):
-            basis = np.c_[part, plain]
-            moment = y[pilot] @ basis[pilot]
-            row += unseen * (y - basis @ ridge(basis[pilot], moment))
-    return weights, residuals / (1 + treated)  # both pilots predict the treated
+class Sample(NamedTuple):
+    """Who was treated, the standardised y, and the features that ignore y."""
 
+    treated: np.ndarray
+    y: np.ndarray
+    plain: np.ndarray
 
-def correct(
-    basis: np.ndarray,
-    weights: np.ndarray,
-    treated: np.ndarray,
-    y: np.ndarray,
-    residuals: np.ndarray,
-) -> np.ndarray:
-    """Return the corrected estimate, and the standard deviations of noise and bias."""
-    # The GP's correction is linear in y, so it can be folded into the weights.
-    b, controls = treated / treated.sum() - weights, ~treated
-    b -= controls * (basis @ ridge(basis[controls], b @ basis))
-    noise_var = stats.sem(residuals[treated]) ** 2 + controls @ (b * residuals) ** 2
-    bias_std = residuals[controls].std() * np.linalg.norm(b @ basis)
-    return np.array([b @ y, np.sqrt(noise_var), bias_std])
+    def cross_fit(self, learners: tuple, rng: np.random.Generator) -> tuple:
+        """Return the weights, and each learner's residuals at rows it never saw."""
+        treated, y, plain = self
+        weights, residuals = np.zeros(len(y)), np.zeros((len(learners), len(y)))
+        for pilot in np.array_split(rng.permutation(np.flatnonzero(~treated)), 2):
+            unseen = ~np.isin(np.arange(len(y)), pilot)
+            learned = [learn(np.where(unseen, np.nan, y), rng) for learn in learners]
+            basis = np.hstack([part[unseen] for part in (*learned, plain)])
+            weights[unseen] += balancing_weights(basis, treated[unseen], 1.0) / 2
+            for part, row in zip(learned, residuals, strict=True):
+                F = np.c_[part, plain]
+                row += unseen * (y - F @ ridge(F[pilot], y[pilot] @ F[pilot]))
+        return weights, residuals / (1 + treated)  # both pilots predict the treated
+
+    def correct(self, learned: Any, weights: Any, residuals: Any) -> np.ndarray:
+        """Return the corrected estimate, and the sds of its noise and its bias."""
+        F, treated = np.c_[learned, self.plain], self.treated
+        # The GP's correction is linear in y, so it can be folded into the weights.
+        b, controls = treated / treated.sum() - weights, ~treated
+        b -= controls * (F @ ridge(F[controls], b @ F))
+        noise_var = stats.sem(residuals[treated]) ** 2 + controls @ (b * residuals) ** 2
+        bias_std = residuals[controls].std() * np.linalg.norm(b @ F)
+        return np.array([b @ self.y, np.sqrt(noise_var), bias_std])
 
 
 def ridge(basis: np.ndarray, moment: np.ndarray) -> np.ndarray:

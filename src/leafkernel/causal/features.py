@@ -31,10 +31,8 @@ def encode(data: Training, treated: np.ndarray) -> tuple[np.ndarray, np.ndarray]
     One of many labels is known by its share of treated rows, and never by y. That
     share is the same for all its rows, as a held-out one would betray the treatment.
     """
-    encoders = Encoder(data.columns, for_trees=True), Encoder(data.columns)
-    for encoder in encoders:
-        encoder.fit_transform(data.table, 1.0 * treated)
-    codes, columns = (encoder.transform(data.table) for encoder in encoders)
+    encoders = (Encoder(data, 1.0 * treated, for_trees) for for_trees in (True, False))
+    codes, columns = (encoder.transform(data) for encoder in encoders)
     tame = without_far_values(columns)
     scaler = StandardScaler().fit(tame)
     return codes, scaler.transform(columns.clip(tame.min(axis=0), tame.max(axis=0)))
@@ -49,7 +47,7 @@ def plain(data: Training, columns: np.ndarray, rng: np.random.Generator) -> np.n
     if d > MAX_COLUMNS:
         raise ValueError(f"X has {d:,} encoded columns. Keep at most {MAX_COLUMNS}.")
     flags = OneHotEncoder(min_frequency=2, max_categories=MAX_LABELS)
-    codes = data.table.codes.T[data.columns.is_label]
+    codes = data.codes.T[data.columns.is_label]
     labels = [flags.fit_transform(column[:, None]) for column in codes]
     width = d + sum(part.shape[1] for part in labels)
     job = f"{n:,} rows of {width:,} columns and labels"
@@ -70,7 +68,7 @@ def leaves(codes: np.ndarray, y: np.ndarray, rng: np.random.Generator) -> np.nda
     seen, seeds = ~np.isnan(y), rng.integers(2**31, size=FOREST.n_chains).tolist()
     if not np.ptp(y[seen]):
         return np.empty((len(y), 0))  # there is nothing to grow a tree on
-    draws = [d for s in seeds for d in run_chain(FOREST, codes[seen], y[seen], s)]
+    draws = [d for s in seeds for d in run_chain(FOREST, codes[seen], y[seen], s)[0]]
     total = sum(max(draw.noise_var, MIN_NOISE) for draw in draws)
     parts = [float(d.leaf_var / total) ** 0.5 * d.leaves.dense(codes) for d in draws]
     return np.hstack(parts)
@@ -80,10 +78,8 @@ def smooth(columns: np.ndarray, y: np.ndarray, rng: np.random.Generator) -> np.n
     """Return features whose products approximate a tuned RBF kernel, over the noise."""
     rows = rng.permutation(np.flatnonzero(~np.isnan(y)))[:MAX_TUNING_ROWS]
     gp = GPRegressor("rbf", calibrate=False).fit(columns[rows], y[rows])
-    basis = Nystroem(
-        gamma=0.5,
-        n_components=min(N_LANDMARKS, len(columns)),
-        random_state=rng.integers(2**31),
-    ).fit_transform(columns / gp.length_scale_)
+    size, seed = min(N_LANDMARKS, len(columns)), rng.integers(2**31)
+    landmarks = Nystroem(gamma=0.5, n_components=size, random_state=seed)
+    basis = landmarks.fit_transform(columns / gp.length_scale_)
     ratio = gp.signal_var_ / max(gp.noise_var_, MIN_NOISE)
     return AMPLITUDE_FACTOR * np.sqrt(ratio) * basis

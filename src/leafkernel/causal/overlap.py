@@ -4,8 +4,6 @@ import numpy as np
 from sklearn.ensemble import RandomForestClassifier
 
 MAX_ODDS = 9  # treated rows to one control: a propensity of 0.9
-MIN_OVERLAP = 0.9
-MIN_EFFECTIVE_SHARE = 0.1  # of the smaller group
 
 
 class OverlapWarning(UserWarning):
@@ -30,9 +28,3 @@ def find_unmatched(codes: np.ndarray, treated: np.ndarray, seed: int) -> np.ndar
     # Where the treated are the majority everywhere, that alone is no lack of overlap.
     limit = MAX_ODDS * max(1, n_treated / n_controls)
     return treated & (as_treated > limit * as_control)
-
-
-def is_poor(overlap: float, effective_size: float, treated: np.ndarray) -> bool:
-    """Tell if many treated rows are unmatched, or a few controls carry the weight."""
-    least_size = MIN_EFFECTIVE_SHARE * min(treated.sum(), (~treated).sum())
-    return bool(overlap < MIN_OVERLAP or effective_size < least_size)

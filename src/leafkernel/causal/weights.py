@@ -73,9 +73,7 @@ def balancing_weights(features: Any, treated: ArrayLike, penalty: float) -> np.n
     array([0.   , 0.   , 0.   , 0.   , 0.75 , 0.125, 0.125])
     """
     check_order(features=features, treated=treated)
-    rows = check_array(
-        features, accept_sparse="csr", dtype=float, input_name="features"
-    )
+    rows = check_array(features, "csr", dtype=float, input_name="features")
     is_treated = read_treatment(treated, rows.shape[0])
     positive(penalty, "penalty", ())
     weights = np.zeros(len(is_treated))
@@ -124,6 +122,5 @@ def _step_size(t: Any, step: Any, margins: Any, Z_step: Any, penalty: float) -> 
 
 def _minus(rows: Any, target: np.ndarray) -> LinearOperator:
     """Return rows - target without forming it, so that sparse rows stay sparse."""
-    return operator(rows) - operator(np.ones((rows.shape[0], 1))) @ operator(
-        target[None]
-    )
+    ones = operator(np.ones((rows.shape[0], 1)))
+    return operator(rows) - ones @ operator(target[None])

@@ -1,11 +1,12 @@
 """Simulated problems, and a reader for the user's own table."""
 
 from leafkernel.datasets.confounded import Study, make_confounded
-from leafkernel.datasets.damped_sine import make_damped_sine, make_gapped_sine
 from leafkernel.datasets.simulated import (
     Problem,
+    make_damped_sine,
     make_demo1,
     make_demo2,
+    make_gapped_sine,
     published_demos,
 )
 from leafkernel.tables import read_table

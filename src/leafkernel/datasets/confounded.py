@@ -9,7 +9,7 @@ import pandas as pd
 from scipy.special import expit
 from sklearn.datasets import make_friedman1
 
-from leafkernel.checks import count
+from leafkernel.checks import choice, count
 from leafkernel.datasets.simulated import Seed
 
 
@@ -195,10 +195,8 @@ def make_confounded(
     >>> study.X.shape, study.att
     ((200, 5), 1.0)
     """
-    if design not in DESIGNS:
-        raise ValueError(f"design must be one of {list(DESIGNS)}, but got {design!r}.")
     rng = np.random.default_rng(random_state)
-    rows = DESIGNS[design](rng, count(n, "n"))
+    rows = DESIGNS[choice(design, "design", DESIGNS)](rng, count(n, "n"))
     treated = rng.random(n) < expit(rows.log_odds)
     y = rows.f + treated * rows.effect + rows.noise_std * rng.normal(size=n)
     att = _population_att(design) if np.ndim(rows.effect) else rows.effect

@@ -24,11 +24,11 @@ class Likelihood:
         self, kernel: Kernel, X: np.ndarray, y: np.ndarray, noise_var: np.ndarray | None
     ) -> None:
         self.kernel, self.X, self.y, self.noise_var = kernel, X, y, noise_var
-        self._of_kernel = slice(-1 if noise_var is None else None)
-        self._matrix = kernel.evaluator(X)
+        self._matrix, self._size = kernel.evaluator(X), len(kernel.theta)
 
-    def _factorise(self, theta: np.ndarray) -> tuple[FunctionSpace, Contraction]:
-        K, contract = self._matrix(theta[self._of_kernel])
+    def condition(self, theta: np.ndarray) -> tuple[FunctionSpace, Contraction]:
+        """Return the posterior at `theta`, and a way to differentiate its kernel."""
+        K, contract = self._matrix(theta[: self._size])
         noise = np.exp(theta[-1]) if self.noise_var is None else self.noise_var
         return FunctionSpace(K, self.y, noise, strict=True, overwrite=True), contract
 
@@ -43,10 +43,6 @@ class Likelihood:
             return self
         return Likelihood(self.kernel, self.X[first], self.y[first], None)
 
-    def condition(self, theta: np.ndarray) -> tuple[Kernel, FunctionSpace]:
-        """Return the kernel and the posterior at `theta`."""
-        return self.kernel.with_theta(theta[self._of_kernel]), self._factorise(theta)[0]
-
     def __call__(self, theta: np.ndarray, gradient: bool) -> tuple[float, np.ndarray]:
         """Return the value, and the gradient or else zeros. Singular: minus infinity.
 
@@ -54,7 +50,7 @@ class Likelihood:
         array holds in turn the kernel, its factor and the derivative by it.
         """
         try:
-            posterior, contract = self._factorise(theta)
+            posterior, contract = self.condition(theta)
         except np.linalg.LinAlgError:
             return -np.inf, np.zeros_like(theta)
         value = posterior.log_likelihood()

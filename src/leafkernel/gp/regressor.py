@@ -7,17 +7,16 @@ from typing import Any, Self
 import numpy as np
 from numpy.typing import ArrayLike
 from sklearn.gaussian_process import kernels as sk
-from sklearn.utils import Tags
 
 from leafkernel.base import GaussianRegressor
 from leafkernel.checks import finite, noise_variances
 from leafkernel.gp.fitting import Fit, check_rows
 from leafkernel.gp.likelihood import Likelihood
 from leafkernel.gp.posterior import Gradients
-from leafkernel.intervals import HeldOut, Mixture, hold_out
+from leafkernel.intervals import Mixture, hold_out
 from leafkernel.kernels import PROFILES, Stationary
 from leafkernel.runtime import blocks
-from leafkernel.tables import Table, check_order, read_matrix, read_target
+from leafkernel.tables import check_order, read_matrix, read_target
 from leafkernel.training import Training
 
 FEW_ROWS = 256  # so few are predicted in one block
@@ -140,11 +139,6 @@ class GPRegressor(GaussianRegressor):
 
     _margin = 0.1  # a smooth mean follows the trend for a while
 
-    def __sklearn_tags__(self) -> Tags:
-        tags = super().__sklearn_tags__()
-        tags.requires_fit = False  # there is always the prior
-        return tags
-
     def _training(self, X: Any, y: Any, groups: Any) -> Training:
         check_order(X=X, y=y, noise_var=self.noise_var)
         if self.warm_start and hasattr(self, "theta_") and self._columns.named:
@@ -154,37 +148,30 @@ class GPRegressor(GaussianRegressor):
     def _calibrates(self) -> bool:
         return self.calibrate and self.noise_var is None and self.optimizer is not None
 
-    def _fit_model(self, data: Training, hold: bool) -> tuple[Mixture, HeldOut | None]:
+    def _fit_model(self, data: Training, hold: bool) -> Mixture:
         last = getattr(self, "_posterior", None) if self.warm_start else None
-        fit, held = Fit(self, last, data.columns, data.table, data.y), None
-        folds: list[Fit] = []
-
-        def fit_fold(table: Table, y: np.ndarray) -> Mixture:
-            folds.append(Fit(self, last, data.columns, table, y, in_fold=True))
-            return folds[-1].mixture()
-
-        self.variance_factor_ = 1.0
+        self.variance_factor_, self.n_evaluations_ = 1.0, 0  # each `Fit` adds its own
+        fit, held, known, n = Fit(self, last, data), None, self.noise_var, len(data)
         if hold:
-            held = hold_out([fit_fold] * len(data.splits), data, side=len(data.y))
+            held = hold_out(lambda _, t: Fit(self, last, t, True).mixture(), data, n)
             if self.calibrate:
                 factor = held.squared_error / np.mean(held.var + held.noise)
                 self.variance_factor_ = factor = fit.widen(max(factor, 1.0))
                 held.within, held.noise = factor * held.within, factor * held.noise
-        mixture, known = fit.mixture(), self.noise_var
+        (mixture := fit.mixture()).held = held
         self._posterior = posterior = mixture.components[0]
         kernel, self.theta_ = posterior.kernel, fit.theta
-        self._learned_noise, self._centred = known is None, self.normalize_y
+        self._centred = self.normalize_y
         noise = np.exp(fit.theta[-1]) if known is None else known
         self._noise_var = np.array(noise, dtype=float)
-        self._plain = np.array_equal(posterior.X, data.table.codes)
+        self._plain = np.array_equal(posterior.X, data.codes)
         self.kernel_ = kernel.to_sklearn()
         self.signal_var_ = kernel.diag(posterior.X).mean()
         named = isinstance(kernel, Stationary)
         self.length_scale_ = np.copy(kernel.length_scale) if named else None
         self.encoded_from_ = [data.columns.names[j] for j in mixture.encoder.sources()]
-        self.n_evaluations_ = sum(found.n_evaluations for found in [fit, *folds])
         self._describe(data.y)
-        return mixture, held
+        return mixture
 
     def _describe(self, y: np.ndarray) -> None:
         """Set the attributes that change when rows are added."""
@@ -223,8 +210,7 @@ class GPRegressor(GaussianRegressor):
         space = old.space.extended(K_cross, K_new, y - centre, noise + kernel.white_var)
         if noises.ndim or (noise != noises).any():
             self._noise_var = np.r_[np.broadcast_to(noises, len(old.X)), noise]
-            if self._learned_noise:  # no longer one number, so no longer in theta
-                self.theta_, self._learned_noise = self.theta_[:-1], False
+            self.theta_ = self.theta_[: len(kernel.theta)]  # a learned noise leaves it
         self._posterior = replace(old, X=np.r_[old.X, rows], space=space, centre=centre)
         self._mixture.components = [self._posterior]
         self._kept = np.r_[self._kept, np.ones(len(rows), bool)]
@@ -252,17 +238,16 @@ class GPRegressor(GaussianRegressor):
             Only if `eval_gradient`.
         """
         self._require_fit()
-        theta = self.theta_ if theta is None else finite(theta, "theta", 1)
-        if len(theta) != len(self.theta_):
-            raise ValueError(f"theta needs {len(self.theta_)} values, like theta_.")
-        noise = None if self._learned_noise else self._noise_var
+        fitted = self.theta_
+        theta = fitted if theta is None else finite(theta, "theta", fitted.shape)
         y, kernel = self.y_train_ - self.prior_mean_, self._posterior.kernel
+        noise = None if len(theta) > len(kernel.theta) else self._noise_var
         result = Likelihood(kernel, self.X_train_, y, noise)(theta, eval_gradient)
         return result if eval_gradient else result[0]
 
     def predict(
         self,
-        X: ArrayLike,
+        X: Any,
         return_std: bool = False,
         return_cov: bool = False,
         *,
@@ -287,14 +272,12 @@ class GPRegressor(GaussianRegressor):
         """
         if not hasattr(self, "theta_"):
             return self._prior(X).predict(X, return_std, return_cov)
-        if validate or return_cov or not self._plain or len(X) > FEW_ROWS:  # type: ignore[arg-type]
+        plain = self._plain and not (validate or return_cov) and len(X) <= FEW_ROWS
+        if not plain or self._outside and self._outside.matters(X):
             return super().predict(X, return_std, return_cov)
-        rows = np.asarray(X)
-        if self._outside and self._outside.matters(rows):
-            return super().predict(rows, return_std)
         if not return_std:
-            return self._posterior.mean(rows)
-        mean, var = self._posterior.moments(rows, False)
+            return self._posterior.mean(np.asarray(X))
+        mean, var = self._posterior.moments(np.asarray(X), False)
         return mean, np.sqrt(var)
 
     def predict_std(self, X: ArrayLike, *, validate: bool = True) -> np.ndarray:
@@ -339,12 +322,6 @@ class GPRegressor(GaussianRegressor):
             found = found._replace(std=std, std_grad=slopes)
         return found
 
-    def sample_y(
-        self, X: ArrayLike, n_samples: int = 1, random_state: Any = 0
-    ) -> np.ndarray:
-        model = self if hasattr(self, "theta_") else self._prior(X)
-        return GaussianRegressor.sample_y(model, X, n_samples, random_state)
-
     def _prior(self, X: Any) -> "GPRegressor":
         """Return the prior, with 1 for whatever was not given.
 
@@ -353,7 +330,6 @@ class GPRegressor(GaussianRegressor):
         model = replace(self, noise_var=1e300, optimizer=None)
         if self.kernel in [*PROFILES] and self.length_scale is None:
             model.length_scale = 1.0
-        rows = read_matrix(X)[
-            : None if self.kernel == "bart" else 1
-        ]  # X gives its cuts
+        # BART's kernel takes its cuts from all of X.
+        rows = read_matrix(X)[: None if self.kernel == "bart" else 1]
         return model.fit(rows, np.zeros(len(rows)))

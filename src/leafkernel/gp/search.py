@@ -1,24 +1,20 @@
 """The search for hyperparameters: what it climbs, and how."""
 
-from collections.abc import Callable
-from dataclasses import dataclass
-from functools import partial
 from operator import itemgetter
 from typing import Any
 
 import numpy as np
 from scipy.optimize import minimize
 
+from leafkernel.checks import bounds, choice, count
+from leafkernel.gp import starts
 from leafkernel.gp.likelihood import Likelihood
-from leafkernel.gp.starts import IGNORED, sparse_starts, waking_starts
 from leafkernel.kernels import Stationary
 
 LOG_SD = 1.5  # the hyperprior's standard deviation for a log hyperparameter
 
 
-def log_hyperprior(
-    theta: np.ndarray, spreads: np.ndarray, unit: float
-) -> tuple[float, np.ndarray]:
+def log_hyperprior(theta: np.ndarray, spreads: np.ndarray, unit: float) -> tuple:
     """Return a weak log prior on a stationary kernel's theta, and its gradient.
 
     Plain maximum likelihood, given many columns and few rows, explains the noise by
@@ -26,7 +22,7 @@ def log_hyperprior(
     any real signal outweighs. `spreads` are the columns' standard deviations and
     `unit` is the variance of y, so that the prior does not depend on units.
     """
-    gradient, used = np.zeros_like(theta), np.flatnonzero(spreads != IGNORED)
+    gradient, used = np.zeros_like(theta), np.flatnonzero(spreads != starts.IGNORED)
     relevance = np.log(spreads[used]) - theta[1 + used]
     # A column must earn a short length scale, and one unlike the other columns'.
     odds, unlike = np.exp(relevance), (relevance - relevance.mean()) / LOG_SD
@@ -41,73 +37,79 @@ def log_hyperprior(
     return float(value), gradient
 
 
-@dataclass
 class Search:
-    """Maximisation of a log likelihood, plus a log prior if there is one.
+    """The search that `gp` asks for, with `theta` as its first start.
 
-    Attributes
-    ----------
-    starts : list of ndarray of shape (candidates, len(theta))
-        One climb is made for each array, from its best row. `sparse_starts` look at
-        y, so each run adds its own, and a fold's never see its held-out rows.
-    bounds : ndarray of shape (len(theta), 2)
-    optimizer : str or callable
-    log_prior : callable or None
-    unit : float
-        The variance of y. It keeps the stopping rule free of y's units.
-    climb_once : bool
-        Pool all the starts and climb from the best alone, as each fold does.
-    n_evaluations : int
-        Likelihood evaluations so far.
+    `unit` is the variance of y. It keeps the bounds and the stopping rule free of y's
+    units. Each of `starts` is an array of candidates, and a climb begins at the best.
     """
 
-    starts: list[np.ndarray]
-    bounds: np.ndarray
-    optimizer: str | Callable
-    log_prior: Callable[[np.ndarray], tuple[float, np.ndarray]] | None
-    unit: float
-    climb_once: bool
-    n_evaluations: int = 0
+    def __init__(self, gp: Any, model: Likelihood, theta: Any, unit: float) -> None:
+        if not callable(gp.optimizer):
+            choice(gp.optimizer, "A named optimizer", ["fmin_l_bfgs_b", None])
+        self.gp, self.unit, self.likelihood = gp, unit, model.without_copies()
+        ranges, self.spreads = starts.column_scales(model.X)
+        kernel, self.noisy = model.kernel, gp.noise_var is None  # noise is learned
+        self.named = isinstance(kernel, Stationary)
+        if isinstance(kernel, Stationary):
+            limits = [self._box("signal_var", unit), self._box("length_scale", ranges)]
+            lengths = [np.nan, *starts.typical_lengths(self.spreads)]
+        else:
+            limits = [kernel.kernel.bounds.reshape(-1, 2)]
+            lengths = starts.lengths_in(kernel.kernel, self.spreads)
+        if self.noisy:
+            limits.append(self._box("noise_var", unit))
+            lengths.append(np.nan)
+        self.bounds, is_length = np.vstack(limits), ~np.isnan(lengths)
+        typical = np.where(is_length, np.log(lengths), theta)
+        grid = starts.grid_starts(typical, is_length, self.noisy)
+        # Even a warm start competes with the grid: new data can leave it on a plateau.
+        self.starts = [grid] if np.allclose(theta, typical) else [theta[None], grid]
+        # Most of a wide box is flat, so restarts are drawn from the part near the data.
+        low, high = (np.clip(typical + reach, *self.bounds.T) for reach in (-4.0, 2.5))
+        shape = count(gp.n_restarts, "n_restarts", 0), 1, len(theta)
+        rng = np.random.default_rng(gp.random_state)
+        self.starts.extend(rng.uniform(low, high, shape))
 
-    def run(self, likelihood: Likelihood, in_fold: bool = False) -> np.ndarray:
-        """Return the best theta found."""
-        X, y, groups = likelihood.X, likelihood.y, list(self.starts)
-        many_columns = isinstance(likelihood.kernel, Stationary) and X.shape[1] > 1
-        if many_columns:
-            groups.append(sparse_starts(X, y, self.unit, likelihood.noise_var is None))
-        climb = partial(self._climb, partial(self._loss, likelihood))
-        if in_fold or self.climb_once:
-            return climb(np.vstack(groups), 1e-5 if in_fold else 1e-8)[0]
-        best = min(map(climb, groups), key=itemgetter(1))
-        if many_columns and len(woken := waking_starts(best[0], X)):
-            best = min(best, climb(woken), key=itemgetter(1))
+    def _box(self, name: str, units: Any) -> np.ndarray:
+        pairs = getattr(self.gp, name := f"{name}_bounds")
+        return np.log(np.c_[units] * bounds(pairs, name, (np.size(units), 2)))
+
+    def run(self, once: bool, in_fold: bool) -> np.ndarray:
+        """Return the best theta. `once`, or in a fold, there is a single climb."""
+        X, y = self.likelihood.X, self.likelihood.y
+        if many_columns := self.named and X.shape[1] > 1:
+            self.starts.append(starts.sparse_starts(X, y, self.unit, self.noisy))
+        if once or in_fold:
+            return self._climb(np.vstack(self.starts), 1e-5 if in_fold else 1e-8)[0]
+        best = min(map(self._climb, self.starts), key=itemgetter(1))
+        if many_columns and len(woken := starts.waking_starts(best[0], X)):
+            best = min(best, self._climb(woken), key=itemgetter(1))
         return best[0]
 
-    def _loss(
-        self, likelihood: Likelihood, theta: np.ndarray, eval_gradient: bool = True
-    ) -> Any:
-        self.n_evaluations += 1
-        prior, pull = self.log_prior(theta) if self.log_prior else (0.0, 0.0)
-        (value, gradient), n = likelihood(theta, eval_gradient), len(likelihood.y)
+    def _loss(self, theta: np.ndarray, eval_gradient: bool = True) -> Any:
+        self.gp.n_evaluations_ += 1
+        weak = self.named and self.gp.hyperprior
+        prior, pull = log_hyperprior(theta, self.spreads, self.unit) if weak else (0, 0)
+        value, gradient = self.likelihood(theta, eval_gradient)
         # Per row, or L-BFGS-B's first step would leap to a corner of the bounds.
-        value = -(value + prior) / n - np.log(self.unit) / 2
+        value = -(value + prior) / (n := len(self.likelihood.y)) - np.log(self.unit) / 2
         return (value, -(gradient + pull) / n) if eval_gradient else value
 
-    def _climb(
-        self, loss: Callable, starts: np.ndarray, tolerance: float = 1e-8
-    ) -> tuple[np.ndarray, float]:
-        """Optimise from the best of `starts`, unless all of them are singular."""
-        starts = np.unique(np.clip(starts, *self.bounds.T), axis=0)
-        start, first = min(((s, loss(s, False)) for s in starts), key=itemgetter(1))
-        if not np.isfinite(first):
+    def _climb(self, thetas: np.ndarray, tolerance: float = 1e-8) -> tuple:
+        """Return the theta and the loss that are reached from the best of `thetas`."""
+        thetas = np.unique(np.clip(thetas, *self.bounds.T), axis=0)
+        losses = [self._loss(theta, False) for theta in thetas]
+        start, first = thetas[np.argmin(losses)], min(losses)
+        if not np.isfinite(first):  # every start is singular
             return start, first
-        if callable(self.optimizer):
-            theta, value = self.optimizer(loss, start, self.bounds)
+        if callable(self.gp.optimizer):
+            theta, value = self.gp.optimizer(self._loss, start, self.bounds)
             return np.array(theta, dtype=float), value
 
         def walled(theta: np.ndarray) -> tuple[float, np.ndarray]:
             # L-BFGS-B gives up at an infinite loss, but steps back from a high one.
-            value, gradient = loss(theta)
+            value, gradient = self._loss(theta)
             return (value if np.isfinite(value) else first + 1), gradient
 
         options = {"ftol": tolerance, "gtol": 1e-7, "maxcor": 30}

@@ -2,6 +2,7 @@
 
 import numpy as np
 from scipy.stats import rankdata
+from sklearn.gaussian_process.kernels import Kernel
 
 from leafkernel.kriging import EPS
 from leafkernel.tables import without_far_values
@@ -27,16 +28,22 @@ def typical_lengths(spreads: np.ndarray) -> np.ndarray:
     return spreads * np.sqrt(np.count_nonzero(spreads != IGNORED))
 
 
+def lengths_in(kernel: Kernel, spreads: np.ndarray) -> list[float]:
+    """Return a typical value for each length scale in theta, and NaN elsewhere."""
+    lengths: list[float] = []
+    overall = np.linalg.norm(spreads[spreads != IGNORED])
+    for h in (h for h in kernel.hyperparameters if not h.fixed):
+        each = typical_lengths(spreads) if h.n_elements == len(spreads) else overall
+        is_length = h.name.endswith("length_scale")
+        lengths += [*np.broadcast_to(each if is_length else np.nan, h.n_elements)]
+    return lengths
+
+
 def grid_starts(theta: np.ndarray, is_length: np.ndarray, noise: bool) -> np.ndarray:
     """Return copies of theta with shorter and longer length scales, and two noises."""
     is_noise = noise & (np.arange(len(theta)) == len(theta) - 1)
-    return np.array(
-        [
-            theta + np.log(stretch) * is_length + np.log(louder) * is_noise
-            for stretch in (0.01, 0.03, 0.1, 0.3, 1, 3)
-            for louder in (0.3, 3)
-        ]
-    )
+    longer, louder = np.log([0.01, 0.03, 0.1, 0.3, 1, 3]), np.log([0.3, 3])
+    return np.vstack([theta + np.c_[longer] * is_length + b * is_noise for b in louder])
 
 
 def sparse_starts(X: np.ndarray, y: np.ndarray, unit: float, noise: bool) -> np.ndarray:
@@ -68,9 +75,7 @@ def waking_starts(theta: np.ndarray, X: np.ndarray) -> np.ndarray:
     a column that was dropped early. If the noise is learned, it is halved to match.
     """
     spreads, d = column_scales(X)[1], X.shape[1]
-    idle = np.flatnonzero(
-        (theta[1 : 1 + d] > np.log(12 * spreads)) & (spreads != IGNORED)
-    )
+    idle = np.flatnonzero((theta[1:][:d] > np.log(12 * spreads)) & (spreads != IGNORED))
     starts = np.tile(theta, (len(idle), 1))
     starts[np.arange(len(idle)), 1 + idle] = np.log(4 * spreads[idle])
     starts[:, 1 + d :] -= np.log(2)

@@ -9,6 +9,7 @@ from sklearn.ensemble import ExtraTreesRegressor
 from sklearn.preprocessing import QuantileTransformer
 
 from leafkernel.intervals.held_out import HeldOut
+from leafkernel.training import Training
 
 # A row's scale is (the model's own sd) ** a times (the forest's guess) ** b.
 POWERS = np.array([*product([0, 0.5, 1], [0, 0.25, 0.5, 0.75, 1, 1.25])])
@@ -26,17 +27,16 @@ class Calibration:
     Parameters
     ----------
     held : HeldOut
-    codes : ndarray of shape (n, d)
+    data : Training
         All the training rows.
-    units : ndarray of shape (n,)
-        Rows that are not independent have the same number.
     """
 
-    def __init__(self, held: HeldOut, codes: np.ndarray, units: np.ndarray) -> None:
+    def __init__(self, held: HeldOut, data: Training) -> None:
+        units = data.copies if data.groups is None else data.groups
         errors, units = held.errors, np.unique(units[held.rows], return_inverse=True)[1]
         self.noise, n = held.noise.mean(), units.max() + 1
         var, self.least_var = held.var, held.var.min()
-        features = np.c_[codes[held.rows], held.mean, var]
+        features = np.c_[data.codes[held.rows], held.mean, var]
         self.used = ~np.isnan(features).all(axis=0)
         self.ranks = QuantileTransformer(n_quantiles=min(n, 100), subsample=None)
         features = self.ranks.fit_transform(features[:, self.used])
@@ -58,9 +58,7 @@ class Calibration:
         scores, edges = errors / self.scales, expit(np.linspace(-20, 20, 2001))
         curve = stats.t.ppf(edges[1:] / 2 + edges[:-1] / 2, max(n - 1, 2))
         pooled = np.r_[scores, curve * np.abs(scores).mean() * np.sqrt(np.pi / 2)]
-        weights = np.r_[
-            np.full(len(scores), n / len(scores)), NORMAL_ROWS * np.diff(edges)
-        ]
+        weights = np.r_[0 * scores + n / len(scores), NORMAL_ROWS * np.diff(edges)]
         order = np.argsort(pooled)
         self.quantiles = pooled[order]
         self.shares = (np.cumsum(weights[order]) - weights[order] / 2) / weights.sum()
@@ -72,9 +70,7 @@ class Calibration:
         """Return the scale of new rows, given the mean and the variance of f."""
         var = np.maximum(var, self.least_var)  # nothing is known of any that is less
         features = self.ranks.transform(np.c_[codes, mean, var][:, self.used])
-        guesses = [forest.predict(features) for forest in self.forests] or [
-            mean * 0 + 1
-        ]
+        guesses = [trees.predict(features) for trees in self.forests] or [0 * mean + 1]
         return np.exp(self.powers @ self._logs(var, np.mean(guesses, 0)))
 
     def ends(self, tail: float) -> np.ndarray:

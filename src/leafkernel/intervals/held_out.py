@@ -1,19 +1,14 @@
 """Predict each fold's rows from a fit to the other rows."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable
 from dataclasses import dataclass
 from functools import partial
-from typing import Any
 
 import numpy as np
 
-from leafkernel.folds import Split
-from leafkernel.intervals.mixture import Mixture
 from leafkernel.runtime import run_all
 from leafkernel.tables import Table
 from leafkernel.training import Training
-
-Fitter = Callable[[Table, np.ndarray], Mixture]
 
 
 @dataclass
@@ -42,17 +37,13 @@ class HeldOut:
         return self.within + self.between
 
 
-def _score(fit: Fitter, table: Table, y: np.ndarray, split: Split) -> np.ndarray:
-    return fit(table[split[0]], y[split[0]]).moments(table[split[1]])
+def _score(fit: Callable, k: int, table: Table, split: tuple) -> np.ndarray:
+    return fit(k, table[split[0]]).moments(table[split[1]])
 
 
-def hold_out(
-    fitters: Sequence[Fitter], data: Training, splits: Any = None, side: int = 0
-) -> HeldOut:
-    """Fit each split with its own fitter, which sees no y of its test rows."""
-    splits, y = splits or data.splits, data.y
-    pairs = zip(fitters, splits, strict=True)
-    jobs = [partial(_score, fit, data.table, y, split) for fit, split in pairs]
-    rows = np.concatenate([test for _, test in splits])
-    fold = np.repeat(np.arange(len(splits)), [len(test) for _, test in splits])
-    return HeldOut(rows, fold, y[rows], *np.hstack(run_all(jobs, "Folds", side)))
+def hold_out(fit: Callable, data: Training, side: int = 0) -> HeldOut:
+    """Test each split k on the `Mixture` that ``fit(k, training_rows)`` returns."""
+    jobs = [partial(_score, fit, k, data[:], s) for k, s in enumerate(data.splits)]
+    tests = [test for _, test in data.splits]
+    rows, fold = np.hstack(tests), np.arange(len(tests)).repeat([*map(len, tests)])
+    return HeldOut(rows, fold, data.y[rows], *np.hstack(run_all(jobs, "Folds", side)))

@@ -1,7 +1,7 @@
 """An equal mixture of Gaussian posteriors: its moments, quantiles and samples."""
 
 from collections.abc import Callable, Iterator
-from functools import partial
+from itertools import cycle, repeat
 from typing import Any
 
 import numpy as np
@@ -38,28 +38,30 @@ class Mixture:
     Parameters
     ----------
     encoder
-        Has ``transform(table)``, and ``unknown(table)`` to mark such values.
+        Has ``transform(table)``, ``unknown(table)`` to mark such values, and the
+        encoded training rows as `X`.
     components : sequence
         Posteriors at encoded rows. Each has ``mean(X)``, ``moments(X, full)``,
         ``sample(X, size, rng)``, `noise_var`, and the `width` of its work for a row.
-    table, X
-        The training rows, before and after encoding.
+    table : Table
+        The training rows.
     """
 
-    def __init__(self, encoder: Any, components: list, table: Table, X: Any) -> None:
-        self.encoder, self.components, self.X = encoder, components, X
+    held: Any = None  # a `HeldOut`, if like fits were tested on rows they had not seen
+    noise_trace: Any = None  # of the sampler that drew the components, if one did
+
+    def __init__(self, encoder: Any, components: list, table: Table) -> None:
+        self.encoder, self.components = encoder, components
         self.donors = table[np.random.default_rng(0).choice(len(table), N_DONORS)]
 
     def parts(self, table: Table) -> Iterator[tuple[Any, Any]]:
-        """Yield each component with the encoded rows that it is to predict."""
+        """Pair each component with the encoded rows that it is to predict."""
         n, unknown = len(self.components), self.encoder.unknown(table)
         if not unknown.any():
-            X = self.encoder.transform(table)
-            yield from ((component, X) for component in self.components)
-            return
-        for k in range(n * -(-N_DONORS // n)):
-            filled = table.borrowing(unknown, self.donors[[k % N_DONORS]])
-            yield self.components[k % n], self.encoder.transform(filled)
+            return zip(self.components, repeat(self.encoder.transform(table)))
+        donors = (self.donors[[k % N_DONORS]] for k in range(n * -(-N_DONORS // n)))
+        filled = (self.encoder.transform(table.borrowing(unknown, d)) for d in donors)
+        return zip(cycle(self.components), filled)
 
     def encode(self, table: Table) -> Any:
         """Return the encoded rows, with one stand-in for each unknown value."""
@@ -70,19 +72,15 @@ class Mixture:
         width = max(component.width for component in self.components)
         odd = self.encoder.unknown(table).any(axis=1)  # these get blocks of their own
         sets = [rows for rows in map(np.flatnonzero, [~odd, odd]) if len(rows)]
-        cuts = partial(blocks, width=min(16 * width, 2**14))
-        order = [rows[block] for rows in sets for block in cuts(len(rows))]
+        order = [s[cut] for s in sets for cut in blocks(len(s), min(16 * width, 2**14))]
         with blas_threads(width):
             results = np.concatenate([compute(rows) for rows in order], axis=-1)
         return results[..., np.argsort(np.concatenate(order))]
 
     def _normals(self, table: Table) -> np.ndarray:
         """Return means, variances of f and noise variances, of shape (3, parts, n)."""
-        normals = [
-            np.broadcast_arrays(*component.moments(X, False), component.noise_var)
-            for component, X in self.parts(table)
-        ]
-        return np.stack(normals, axis=1)
+        normals = [(*p.moments(X, False), p.noise_var) for p, X in self.parts(table)]
+        return np.stack([np.broadcast_arrays(*each) for each in normals], axis=1)
 
     def mean(self, table: Table) -> np.ndarray:
         def compute(rows: np.ndarray) -> np.ndarray:
@@ -122,9 +120,8 @@ class Mixture:
 
     def row_weights(self, table: Table) -> np.ndarray:
         def compute(rows: np.ndarray) -> np.ndarray:
-            total, parts = 0.0, list(self.parts(table[rows]))
-            for component, X in parts:
-                total += component.row_weights(X, self.X)
+            parts = list(self.parts(table[rows]))
+            total = sum(part.row_weights(X, self.encoder.X) for part, X in parts)
             return np.transpose(total) / len(parts)
 
         return self.in_blocks(compute, table).T

@@ -4,7 +4,7 @@ import numpy as np
 
 from leafkernel.intervals.mixture import Mixture
 from leafkernel.runtime import blocks
-from leafkernel.training import Training
+from leafkernel.tables import Table
 
 KNOTS, N_PROBES = [0.05, 0.275, 0.5, 0.725, 0.95], 12
 ANY = -np.inf, np.inf
@@ -20,9 +20,8 @@ class Outside:
     is first stretched by `margin` times its length at each end.
     """
 
-    def __init__(self, mixture: Mixture, data: Training, margin: float) -> None:
-        table, codes, y = data.table, data.table.codes, data.y
-        is_label = data.columns.is_label
+    def __init__(self, mixture: Mixture, table: Table, margin: float) -> None:
+        codes, y, is_label = table.codes, table.y, table.columns.is_label
         self.low, self.high = np.fmin.reduce(codes), np.fmax.reduce(codes)
         self.margin = margin * (self.high - self.low)
         self.slopes, self.trends = np.zeros((2, len(is_label)))
@@ -33,10 +32,8 @@ class Outside:
             return
         donors = np.array([_rows_along(codes[:, j]) for j in used])
         probes = np.argsort(y)[np.linspace(0, len(y) - 1, N_PROBES).astype(int)]
-        rows, donor, j = np.broadcast_arrays(
-            probes, donors[..., None], used[:, None, None]
-        )
-        cells = j.reshape(-1, 1) == np.arange(len(is_label))
+        rows, donor = np.broadcast_arrays(probes, donors[..., None])
+        cells = used.repeat(rows[0].size)[:, None] == np.arange(len(is_label))
         moved = table[rows.ravel()].borrowing(cells, table[donor.ravel()])
         rises = np.diff(mixture.mean(moved).reshape(rows.shape), axis=1)
         runs = np.diff(codes[donors, used[:, None]])

@@ -8,7 +8,6 @@ exact, and all the cuts come back after every second level, so that
 Sums and products of kernels are kernels, so the result is positive semidefinite.
 """
 
-import math
 from dataclasses import dataclass
 from typing import Any
 
@@ -17,14 +16,13 @@ from numpy.polynomial.polynomial import polyval
 from numpy.typing import ArrayLike
 from scipy.special import gammaln
 from sklearn.gaussian_process import kernels as sk
-from sklearn.utils import gen_batches
 
 from leafkernel.checks import finite
-from leafkernel.runtime import check_memory
-from leafkernel.tables import read_matrix
+from leafkernel.runtime import blocks, check_memory
+from leafkernel.tables import Columns, read_matrix
 
 DEPTHS = np.arange(11)  # trees stop at depth 10, as stochtree's do
-PANEL = 2**14  # entries of the kernel matrix worked on at once, to stay in the cache
+SMALLER = 256  # than the usual block of rows, so that the work stays in the cache
 
 
 def bart_prior_kernel(
@@ -46,7 +44,8 @@ def bart_prior_kernel(
     X : array or frame of shape (n, d)
         Finite numbers. They fix the cuts, so pass the training rows here.
     Z : array or frame of shape (n_other, d), optional
-        `X` by default. A value beyond the range of `X` counts as the nearest end.
+        `X` by default. A frame's columns are matched by name. A value beyond the range
+        of `X` counts as the nearest end.
     alpha : float, default=0.95
         The chance that the root splits, from 0 to 1.
     beta : float, default=2.0
@@ -66,15 +65,12 @@ def bart_prior_kernel(
            [0.41],
            [0.05]])
     """
-    names, given = (list(getattr(table, "columns", [])) for table in (X, Z))
-    if names and given and names != given:
-        raise ValueError(f"Z must have X's columns in the same order: {names}.")
-    rows, others = read_matrix(X), None if Z is None else read_matrix(Z, "Z")
-    return BARTPrior(rows, alpha, beta)(rows, others)
+    others = None if Z is None else read_matrix(Columns(X).select(Z, "the kernel"), "Z")
+    return BARTPrior(rows := read_matrix(X), alpha, beta)(rows, others)
 
 
 @dataclass(eq=False, repr=False)
-class BARTPrior(sk.Kernel):
+class BARTPrior(sk.NormalizedKernelMixin, sk.Kernel):
     """`bart_prior_kernel` as a scikit-learn kernel, with its cuts fixed once.
 
     Parameters
@@ -82,7 +78,7 @@ class BARTPrior(sk.Kernel):
     X : array of shape (n, d)
         The rows that fix the cuts, whatever rows the kernel is then called with.
     alpha, beta : float, default=0.95 and 2.0
-    alpha_bounds, beta_bounds : pair or "fixed", default=(0.05, 1) and (0.01, 10)
+        A search keeps them from 0.05 to 1, and from 0.01 to 10.
 
     Examples
     --------
@@ -94,35 +90,21 @@ class BARTPrior(sk.Kernel):
     X: ArrayLike
     alpha: float = 0.95
     beta: float = 2.0
-    alpha_bounds: tuple[float, float] | str = (0.05, 1.0)
-    beta_bounds: tuple[float, float] | str = (0.01, 10.0)
 
-    @property
-    def hyperparameters(self) -> list[sk.Hyperparameter]:
-        """Alpha and beta, in the order of theta."""
-        return [
-            sk.Hyperparameter("alpha", "numeric", self.alpha_bounds),
-            sk.Hyperparameter("beta", "numeric", self.beta_bounds),
-        ]
+    hyperparameter_alpha = sk.Hyperparameter("alpha", "numeric", (0.05, 1.0))
+    hyperparameter_beta = sk.Hyperparameter("beta", "numeric", (0.01, 10.0))
 
     def __call__(self, X: Any, Y: Any = None, eval_gradient: bool = False) -> Any:
         """Return the kernel of `X` with `Y`, and if asked its gradient by theta."""
-        wanted = [eval_gradient and not h.fixed for h in self.hyperparameters]
-        weights = _depth_weights(self.alpha, self.beta)[:, [True, *wanted]]
+        weights = _depth_weights(self.alpha, self.beta)[:, : 3 if eval_gradient else 1]
         A, B = _places(self.X, X), _places(self.X, X if Y is None else Y)
         shape = weights.shape[1], A.shape[-1], B.shape[-1]
-        check_memory(
-            math.prod(shape), "This kernel matrix", "Pass fewer rows at a time."
-        )
+        check_memory(np.prod(shape).item(), "This kernel", "Pass fewer rows at a time.")
         K = np.empty(shape)
-        for rows in gen_batches(shape[1], 1 + PANEL // shape[2]):
+        for rows in blocks(shape[1], SMALLER * shape[2]):
             q1, q2 = _still_together(A[..., rows], B)
             K[:, rows] = polyval(q2, weights[::2]) + q1 * polyval(q2, weights[1::2])
         return (K[0], np.moveaxis(K[1:], 0, -1)) if eval_gradient else K[0]
-
-    def diag(self, X: np.ndarray) -> np.ndarray:
-        """Return the kernel of each row with itself, which is 1."""
-        return np.ones(len(X))
 
     def is_stationary(self) -> bool:
         """Return False: the kernel depends on where the rows lie among the cuts."""
@@ -134,11 +116,8 @@ class BARTPrior(sk.Kernel):
 
 def _depth_weights(alpha: float, beta: float) -> np.ndarray:
     """Return columns of w, and of its derivatives by log alpha and by log beta."""
-    if not 0 <= finite(alpha, "alpha", 0) <= 1 or finite(beta, "beta", 0) < 0:
-        raise ValueError(
-            "alpha must lie from 0 to 1 and beta must be at least 0, "
-            f"but got alpha={alpha} and beta={beta}."
-        )
+    if not 0 <= finite(alpha, "alpha", ()) <= 1 or finite(beta, "beta", ()) < 0:
+        raise ValueError(f"Need 0 <= alpha <= 1 and 0 <= beta, not {alpha=}, {beta=}.")
     decay = -beta * gammaln(DEPTHS + 1)
     reach = alpha**DEPTHS * np.exp(decay)  # the chance of getting at least that deep
     return -np.diff(np.c_[reach, DEPTHS * reach, decay * reach], axis=0, append=0)
@@ -151,9 +130,8 @@ def _places(X: ArrayLike, rows: ArrayLike) -> np.ndarray:
     1 / (n - i) for i from 1 to r and from 1 to n - r, and 1 / sqrt(n) if it is at the
     lower end or at the upper end. Columns without cuts are left out.
     """
-    X, rows, places = finite(X, "X", 2), finite(rows, "The kernel's input", 2), []
-    if X.shape[1] != rows.shape[1]:
-        raise ValueError(f"The kernel needs {X.shape[1]} columns, not {rows.shape[1]}.")
+    X, places = finite(X, "X", ("n", "d")), []
+    rows = finite(rows, "The kernel's input", ("n", X.shape[1]))
     for values, column in zip(map(np.unique, X.T), rows.T, strict=True):
         if n := len(values) - 1:
             # The midpoint of two neighbouring floats can round up to the larger.

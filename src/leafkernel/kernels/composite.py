@@ -71,7 +71,21 @@ class Composite:
         self, A: np.ndarray, B: np.ndarray, weights: np.ndarray
     ) -> np.ndarray:
         """See `Stationary.input_gradient`."""
-        return self.scale * _input_gradient(self.kernel, A, B, weights)
+        kernel = self.kernel
+        if type(kernel) in (sk.Sum, sk.Product):
+            k1, k2, w1, w2 = kernel.k1, kernel.k2, weights, weights
+            if type(kernel) is sk.Product:
+                w1, w2 = weights * k2(A, B), weights * k1(A, B)
+            first = replace(self, kernel=k1).input_gradient(A, B, w1)
+            return first + replace(self, kernel=k2).input_gradient(A, B, w2)
+        if type(kernel) in (sk.ConstantKernel, sk.WhiteKernel):
+            return np.zeros((*weights.shape[:-1], A.shape[1]))
+        if fast := _stationary(kernel, A.shape[1]):
+            return self.scale * fast.input_gradient(A, B, weights)
+        raise ValueError(
+            f"The kernel {kernel} has no input gradients here. They exist for sums and "
+            "products of RBF, Matern with nu=1.5 or 2.5, and constant or white kernels."
+        )
 
 
 def _stationary(kernel: sk.Kernel, d: int) -> Stationary | None:
@@ -90,25 +104,6 @@ def _n_matrices(kernel: sk.Kernel, d: int) -> int:
     if type(kernel) is sk.ConstantKernel:
         return 0
     return 2 if _stationary(kernel, d) else 1 + 3 * kernel.n_dims
-
-
-def _input_gradient(
-    kernel: sk.Kernel, A: np.ndarray, B: np.ndarray, weights: np.ndarray
-) -> np.ndarray:
-    if type(kernel) in (sk.Sum, sk.Product):
-        first, second = weights, weights
-        if type(kernel) is sk.Product:
-            first, second = weights * kernel.k2(A, B), weights * kernel.k1(A, B)
-        gradient = _input_gradient(kernel.k1, A, B, first)
-        return gradient + _input_gradient(kernel.k2, A, B, second)
-    if type(kernel) in (sk.ConstantKernel, sk.WhiteKernel):
-        return np.zeros((*weights.shape[:-1], A.shape[1]))
-    if fast := _stationary(kernel, A.shape[1]):
-        return fast.input_gradient(A, B, weights)
-    raise ValueError(
-        f"The kernel {kernel} has no input gradients here. They exist for RBF, Matern "
-        "with nu=1.5 or 2.5, ConstantKernel, WhiteKernel, and their sums and products."
-    )
 
 
 def _evaluator(kernel: sk.Kernel, X: np.ndarray) -> Evaluator:

@@ -41,11 +41,7 @@ def _matern52(r2: np.ndarray) -> Pair:
     return linear + r * r * decay / 3, 5 / 3 * linear
 
 
-PROFILES: dict[str, Callable[[np.ndarray], Pair]] = {
-    "rbf": _rbf,
-    "matern32": _matern32,
-    "matern52": _matern52,
-}
+PROFILES = {"rbf": _rbf, "matern32": _matern32, "matern52": _matern52}
 SMOOTHNESS = {"rbf": np.inf, "matern32": 1.5, "matern52": 2.5}  # Matérn's nu
 
 

@@ -10,7 +10,7 @@ from numpy.typing import ArrayLike
 
 from leafkernel.checks import finite, noise_variances
 from leafkernel.kriging.function_space import FunctionSpace
-from leafkernel.kriging.products import inner_products
+from leafkernel.kriging.products import Design, inner_products
 from leafkernel.kriging.solvers import choose_solver
 from leafkernel.kriging.spectrum import EPS, Spectrum
 from leafkernel.kriging.weight_space import WeightSpace
@@ -70,23 +70,10 @@ def krige(
     >>> mean.round(3), var.round(3)
     (array([1.333, 3.   ]), array([0.333, 0.5  ]))
     """
-    K, y = finite(K, "K", 2), finite(y, "y", 1)
-    K_cross, K_test = finite(K_cross, "K_cross", 2), finite(K_test, "K_test")
-    centre = finite(prior_mean, "prior_mean", 0)
-    n, n_test = len(y), len(K_cross)
-    if n == 0:
-        raise ValueError("y is empty: there is nothing to condition on.")
-    expected: list[tuple[str, np.ndarray, list]] = [
-        ("K", K, [(n, n)]),
-        ("K_cross", K_cross, [(n_test, n)]),
-        ("K_test", K_test, [(n_test, n_test), (n_test,)]),
-    ]
-    for name, array, shapes in expected:
-        if array.shape not in shapes:
-            raise ValueError(
-                f"{name} has shape {array.shape}, but {n} values of y and {n_test} "
-                f"test points need {' or '.join(map(str, shapes))}."
-            )
+    y, centre = finite(y, "y", ("n",)), finite(prior_mean, "prior_mean", ())
+    K = finite(K, "K", (n := len(y), n))
+    K_cross = finite(K_cross, "K_cross", ("n_test", n), (0, n))
+    K_test = finite(K_test, "K_test", (n_test := len(K_cross), n_test), (n_test,))
     if np.abs(K - K.T).max() > 1e-6 * np.abs(K).max():
         raise ValueError("K is not symmetric, so it is not a covariance matrix.")
     with blas_threads(max(n, n_test)):

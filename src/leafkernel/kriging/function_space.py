@@ -123,7 +123,8 @@ class FunctionSpace:
 
         That is less accurate, so it is not kept if :math:`L` is ill-conditioned.
         """
-        if _well_conditioned(self._cholesky_factor()):
+        pivots = self._cholesky_factor().diagonal()
+        if pivots.min() > 1e-2 * pivots.max():
             self.inverse_factor, _ = lapack.dtrtri(self.factor, lower=1)
 
     def extended(
@@ -137,7 +138,7 @@ class FunctionSpace:
 
         The old factor is the top left corner of the new one. Below it go
         :math:`V^\top = K_* L^{-\top}` and the factor of
-        :math:`K_{**} + \sigma^2 I - V^\top V`.
+        :math:`K_{**} + \sigma^2 I - V^\top V`. A cached inverse is not carried over.
 
         Parameters
         ----------
@@ -153,11 +154,9 @@ class FunctionSpace:
         schur = blas.dsyrk(-1.0, V, beta=1.0, c=C, trans=1, lower=1)
         corner = _cholesky(schur, len(y) * EPS * C.diagonal())
         new = copy.copy(self)
-        new.factor, new.inverse_factor = _stack(L, V.T, corner), None
-        if self.inverse_factor is not None and _well_conditioned(new.factor):
-            corner, _ = lapack.dtrtri(corner, lower=1)
-            below = blas.dtrmm(-1.0, corner, self.solve_whitened(V).T, lower=1)
-            new.inverse_factor = _stack(self.inverse_factor, below, corner)
+        new.factor, new.inverse_factor = np.zeros((len(y), len(y)), order="F"), None
+        old, added = new.factor[: len(L)], new.factor[len(L) :]
+        old[:, : len(L)], added[:] = L, np.c_[V.T, corner]
         new._observe(y)
         return new
 
@@ -178,15 +177,3 @@ def _cholesky(C: np.ndarray, round_off: np.ndarray) -> np.ndarray:
             "semi-definite has the same effect."
         )
     return L
-
-
-def _well_conditioned(L: np.ndarray) -> bool:
-    return bool(L.diagonal().min() > 1e-2 * L.diagonal().max())
-
-
-def _stack(old: np.ndarray, below: np.ndarray, corner: np.ndarray) -> np.ndarray:
-    """Return the block triangular matrix [[old, 0], [below, corner]]."""
-    n = len(old)
-    stacked = np.zeros((n + len(corner),) * 2, order="F")
-    stacked[:n, :n], stacked[n:, :n], stacked[n:, n:] = old, below, corner
-    return stacked

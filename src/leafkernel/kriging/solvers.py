@@ -140,9 +140,7 @@ def choose_solver(n: int, p: int, m: int, copies: int = 1) -> Any:
     """
     job = f"{copies:,} forest(s) of about {p:,} leaves, on {n:,} rows,"
     advice = "Use fewer draws, trees or rows, or a larger min_samples_leaf."
-    solver: Any
-    solver, size = Iterative, copies * (3 * n * m + N_DRAWS * p / 4)
-    if p < n and p <= MAX_LEAVES or n <= MAX_ROWS:
-        solver, size = Primal if p < n else Dual, max(copies, 5) * min(n, p) ** 2
-    check_memory(size, job, advice)
-    return solver
+    exact = p < n and p <= MAX_LEAVES or n <= MAX_ROWS
+    squares, sparse = max(copies, 5) * min(n, p) ** 2, 3 * n * m + N_DRAWS * p / 4
+    check_memory(squares if exact else copies * sparse, job, advice)
+    return (Primal if p < n else Dual) if exact else Iterative

@@ -6,9 +6,7 @@ EPS = np.finfo(float).eps
 ROOT_EPS = np.sqrt(EPS)
 
 
-def nonnegative_eigh(
-    K: np.ndarray, *, trim: bool = True
-) -> tuple[np.ndarray, np.ndarray]:
+def nonnegative_eigh(K: np.ndarray, *, trim: bool = True) -> tuple:
     """Return a covariance's eigenvalues and vectors, with round-off set to zero.
 
     Without `trim`, only the negative round-off is set to zero.

@@ -1,8 +1,9 @@
 """Conditioning through the features x features matrix W'W."""
 
 import numpy as np
-from scipy.linalg import cho_solve, cholesky, solve_triangular
+from scipy.linalg.blas import dtrsm
 
+from leafkernel.kriging.function_space import FunctionSpace
 from leafkernel.kriging.spectrum import ROOT_EPS, nonnegative_eigh
 
 
@@ -36,32 +37,26 @@ class WeightSpace:
         ratio = noise_var / weight_var
         self.triangular = bool(ratio > ROOT_EPS * gram.diagonal().max())
         if self.triangular:
-            A = np.array(gram, dtype=float, order="F")
-            A[np.diag_indices_from(A)] += ratio
-            self.factor = cholesky(A, lower=True, overwrite_a=True, check_finite=False)
-            self.weights = cho_solve((self.factor, True), moment, check_finite=False)
+            space = FunctionSpace(gram, moment, ratio)  # the same solve, of A
+            self.weights, self.factor = space.weights, space.factor
             self.factor /= np.sqrt(noise_var)
         else:
             values, vectors = nonnegative_eigh(gram)
             seen = values > 0  # the data say nothing about the other directions
             gain = np.divide(1, values + ratio, out=np.zeros(len(seen)), where=seen)
             self.weights = vectors @ (gain * (moment @ vectors))
-            self.factor = vectors * np.sqrt(
-                np.where(seen, noise_var * gain, weight_var)
-            )
+            self.factor = vectors * np.where(seen, noise_var * gain, weight_var) ** 0.5
 
     def whiten(self, W_test: np.ndarray) -> np.ndarray:
         r"""Return :math:`V` with :math:`V^\top V = \sigma^2 W_* A^{-1} W_*^\top`."""
         if self.triangular:
-            return solve_triangular(
-                self.factor, W_test.T, lower=True, check_finite=False
-            )
+            return dtrsm(1.0, self.factor, W_test.T, lower=1)
         return (W_test @ self.factor).T
 
     def colour(self, Z: np.ndarray) -> np.ndarray:
         """Turn standard normals of shape (p, k) into draws of w minus its mean."""
         if self.triangular:
-            return solve_triangular(self.factor, Z, "T", lower=True, check_finite=False)
+            return dtrsm(1.0, self.factor, Z, lower=1, trans_a=1)
         return self.factor @ Z
 
     def mean(self, W_test: np.ndarray) -> np.ndarray:

@@ -3,19 +3,19 @@
 import warnings
 from dataclasses import dataclass, replace
 from functools import partial
-from typing import Any, cast
+from typing import Any
 
 import numpy as np
 import pandas as pd
 from sklearn.base import BaseEstimator
 
 from leafkernel.checks import count
-from leafkernel.intervals import HeldOut, Mixture, hold_out
+from leafkernel.intervals import Mixture, hold_out
 from leafkernel.kriging import choose_solver
 from leafkernel.leaf_gp.posterior import Draw, condition
-from leafkernel.leaves import Splits, choose_container, choose_draws
+from leafkernel.leaves import adapt
 from leafkernel.runtime import run_all
-from leafkernel.tables import Columns, Encoder, Table
+from leafkernel.tables import Encoder, Table
 from leafkernel.training import Training
 
 LEAVES_PER_TREE = 2.5  # under BART's prior, and so about the least in a fit
@@ -57,54 +57,41 @@ class BART(BaseEstimator):
     thin: int = 10
 
 
-def fit_bart(
-    settings: BART, data: Training, hold: bool, rng: np.random.Generator
-) -> tuple[Mixture, HeldOut | None]:
+def fit_bart(settings: BART, data: Training, hold: bool, rng: Any) -> Mixture:
     """Run the chains on all the rows and, with `hold`, shorter ones in each fold."""
     for name, value in settings.get_params().items():
         count(value, name, 0 if name == "burn_in" else 1)
     m, n_draws = settings.n_trees, settings.n_chains * settings.n_draws
     choose_solver(len(data.y), round(LEAVES_PER_TREE * m), m, n_draws)
     splits, seeds = data.splits, rng.integers(2**31, size=settings.n_chains).tolist()
-    mixture = _mixture(settings, data.columns, seeds, data.table, data.y)
+    mixture = _mixture(settings, seeds, data)
     if not hold:
-        return mixture, None
+        return mixture
     # Two chains of a third the length predict better than one of two thirds.
-    burn_in, n_draws = settings.burn_in * 3 // 10, -(-settings.n_draws * 2 // 5)
-    short = replace(
-        settings, n_sweeps=min(settings.n_sweeps, 2), burn_in=burn_in, n_draws=n_draws
-    )
-    fold_seeds = rng.integers(2**31, size=(len(splits), min(settings.n_chains, 2)))
-    fitters = [partial(_mixture, short, data.columns, s) for s in fold_seeds.tolist()]
-    held = hold_out(fitters, data)
+    short = replace(settings, n_sweeps=min(settings.n_sweeps, 2))
+    short.burn_in, short.n_draws = short.burn_in * 3 // 10, -(-short.n_draws * 2 // 5)
+    seeds = rng.integers(2**31, size=(len(splits), min(settings.n_chains, 2))).tolist()
+    mixture.held = held = hold_out(lambda k, t: _mixture(short, seeds[k], t), data)
     # Error beyond what the posterior expects is noise or misfit: each is given half.
     noise = np.mean([draw.noise_var for draw in mixture.components])
     excess = max(held.squared_error - held.var.mean() - noise, 0.0) / 2
     for draw in mixture.components:
         draw.noise_var, draw.misfit_var = draw.noise_var + excess, excess
     held.within, held.noise = held.within + excess, held.noise + excess
-    return mixture, held
+    return mixture
 
 
-def _mixture(
-    settings: BART, columns: Columns, seeds: list[int], table: Table, y: np.ndarray
-) -> Mixture:
-    encoder = Encoder(columns, for_trees=True)
-    X = encoder.fit_transform(table, y)
-    jobs = [partial(_traced_chain, settings, X, y, seed) for seed in seeds]
+def _mixture(settings: BART, seeds: list[int], table: Table) -> Mixture:
+    encoder = Encoder(table, table.y, for_trees=True)
+    jobs = [partial(run_chain, settings, encoder.X, table.y, seed) for seed in seeds]
     chains, traces = zip(*run_all(jobs, "BART chains"), strict=True)
-    mixture: Any = condition(sum(chains, []), encoder, table, X, y)
+    mixture = condition(sum(chains, []), encoder, table)
     mixture.noise_trace = pd.concat(traces, axis=1).rename_axis("step")
     return mixture
 
 
-def run_chain(settings: BART, X: np.ndarray, y: np.ndarray, seed: int) -> list[Draw]:
-    """Run one chain on positive columns, and return the draws that it keeps."""
-    return _traced_chain(settings, X, y, seed)[0]
-
-
-def _traced_chain(settings: BART, X: np.ndarray, y: np.ndarray, seed: int) -> tuple:
-    """Return the kept draws, and the noise variance by step from the burn-in on."""
+def run_chain(settings: BART, X: np.ndarray, y: np.ndarray, seed: int) -> tuple:
+    """Run a chain on positive columns. Return its kept draws, and its noise by step."""
     from stochtree import BARTModel
 
     # Recording a step draws no random number, so the chain is the same without it.
@@ -131,39 +118,29 @@ def _traced_chain(settings: BART, X: np.ndarray, y: np.ndarray, seed: int) -> tu
     return draws, pd.Series(y.var() * model.global_var_samples, steps)
 
 
-def _spread_thresholds(
-    draws: list[Draw], X: np.ndarray, rng: np.random.Generator
-) -> None:
+def _spread_thresholds(draws: list, X: np.ndarray, rng: np.random.Generator) -> None:
     """Move each threshold to a random place between the two values around it.
 
     The data cannot tell those places apart. Grow-from-root always takes the lower
     value, which would send every new point in a gap to the right, with no doubt.
     """
     columns = [np.unique(column) for column in X.T]
-    for draw in draws:
-        for _, features, thresholds in cast(Splits, draw.leaves).levels:
-            for feature, threshold in zip(features, thresholds, strict=True):
-                values = columns[feature]
-                if 0 < (i := values.searchsorted(threshold[0], "right")) < len(values):
-                    threshold[0] = rng.uniform(values[i - 1], values[i])
+    for _, features, thresholds in (level for d in draws for level in d.leaves.levels):
+        for values, cut in zip((columns[j] for j in features), thresholds, strict=True):
+            if 0 < (i := values.searchsorted(cut[0], "right")) < len(values):
+                cut[0] = rng.uniform(values[i - 1], values[i])
 
 
 def read_draws(model: Any, draws: Any, unit: float = 1.0) -> list[Draw]:
     """Return the trees of some draws, with their variances times `unit`."""
-    container, y_var = choose_container(model, "mean"), float(model.y_std) ** 2
-    out = []
-    for t in choose_draws(draws, model.num_samples):
-        leaf_var = y_var * model.leaf_scale_samples[t]
-        noise_var = (
-            model.global_var_samples[t]
-            if model.sample_sigma2_global
-            else y_var * model.sigma2_init
-        )
-        if not (0 < leaf_var < np.inf and 0 < noise_var < np.inf):
+    y_var, sampled, out = float(model.y_std) ** 2, model.sample_sigma2_global, []
+    for trees in adapt(model, draws)[0]:
+        leaf_var = y_var * model.leaf_scale_samples[t := trees.draw]
+        noise = model.global_var_samples[t] if sampled else y_var * model.sigma2_init
+        if not (0 < leaf_var < np.inf and 0 < noise < np.inf):
             raise ValueError(
                 f"Draw {t} has no finite, positive variances. stochtree gives that for "
                 "a y that is constant, NaN or infinite."
             )
-        variances = unit * leaf_var, unit * noise_var
-        out.append(Draw(Splits(container, t), *variances, noise_var / leaf_var))
+        out.append(Draw(trees, unit * leaf_var, unit * noise, noise / leaf_var))
     return out

@@ -1,6 +1,6 @@
 """The scikit-learn estimator."""
 
-from dataclasses import KW_ONLY, dataclass
+from dataclasses import dataclass
 from functools import singledispatch
 from typing import Any, Self
 
@@ -11,33 +11,36 @@ from sklearn.pipeline import Pipeline
 from sklearn.preprocessing import FunctionTransformer
 
 from leafkernel.base import GaussianRegressor, Regressor
-from leafkernel.checks import count
-from leafkernel.intervals import HeldOut, Mixture
+from leafkernel.intervals import Mixture
 from leafkernel.leaf_gp.bart import BART, fit_bart
-from leafkernel.leaf_gp.forests import AsGiven, fit_forest, reads_frame
-from leafkernel.leaf_gp.own_bart import OwnBart, check_identity, fit_own_bart
-from leafkernel.leaves import choose_draws
+from leafkernel.leaf_gp.forests import fit_forest, reads_frame
+from leafkernel.leaf_gp.own_bart import OwnBart
 from leafkernel.tables import is_frame
 from leafkernel.training import Training
 
 # Each source of draws is fitted by a function with the same arguments and results.
 fit_source: Any = singledispatch(fit_forest)
 fit_source.register(BART, fit_bart)
-fit_source.register(OwnBart, fit_own_bart)
+fit_source.register(OwnBart, OwnBart.fit)
 
 
+@dataclass(repr=False, eq=False, kw_only=True)
 class ForestSettings(Regressor):
-    """An estimator whose `forest` is None for ``BART()``."""
+    """The settings of an estimator with a `forest`, which is None for ``BART()``."""
 
-    forest: Any
+    calibrate: bool = True
+    cv: Any = 5
+    n_jobs: int | None = None
+    progress: bool = True
+    random_state: Any = 0
 
     def _training(self, X: Any, y: Any, groups: Any) -> Training:
-        return Training(X, y, groups, self.cv, reads_frame(self.forest))
+        return Training(X, y, groups, self.cv, reads_frame(vars(self)["forest"]))
 
     def set_params(self, **params: Any) -> Self:
         """Set parameters. A name such as ``forest__n_trees`` reaches BART too."""
         nested = any(name.startswith("forest__") for name in params)
-        if nested and params.get("forest", self.forest) is None:
+        if nested and (vars(self) | params)["forest"] is None:
             params["forest"] = BART()
         return super().set_params(**params)
 
@@ -133,32 +136,29 @@ class LeafGPRegressor(ForestSettings, GaussianRegressor):
     """
 
     forest: Any = None
-    _: KW_ONLY
-    calibrate: bool = True
-    cv: Any = 5
-    n_jobs: int | None = None
-    progress: bool = True
-    random_state: Any = 0
 
-    def _fit_model(self, data: Training, hold: bool) -> tuple[Mixture, HeldOut | None]:
+    def _fit_model(self, data: Training, hold: bool) -> Mixture:
         data.require_variation()
         source = BART() if self.forest is None else self.forest
         rng = np.random.default_rng(self.random_state)
-        mixture, held = fit_source(source, data, hold, rng)
+        mixture = fit_source(source, data, hold, rng)
         draws = mixture.components
         self.prior_mean_, self.n_draws_ = float(draws[0].centre), len(draws)
         signal_vars = [draw.leaf_var * draw.leaves.n_trees for draw in draws]
         self.signal_var_ = float(np.mean(signal_vars))
         self.noise_var_ = float(np.mean([draw.noise_var for draw in draws]))
-        self.noise_trace_ = getattr(mixture, "noise_trace", None)
-        return mixture, held
+        self.noise_trace_ = mixture.noise_trace
+        return mixture
+
+    def _encode(self, X: Any) -> Any:
+        return self._mixture.encode(self._read(X))
 
     @property
     def forest_(self) -> Any:
         self._require_fit()
         draws = self._mixture.components
         forest = draws[0].forest
-        if isinstance(self._mixture.encoder, AsGiven):
+        if reads_frame(forest):
             return forest.estimator if isinstance(forest, FrozenEstimator) else forest
         last = [draw.leaves for draw in draws] if forest is None else forest
         encode = FunctionTransformer(self._encode)
@@ -206,12 +206,7 @@ class LeafGPRegressor(ForestSettings, GaussianRegressor):
         LeafGPRegressor
             Fitted, and independent of `fitted_bart`.
         """
-        check_identity(fitted_bart)
-        kept = fitted_bart.num_samples
-        if draws is None:
-            n_draws = min(count(n_draws, "n_draws"), kept)
-            draws = np.arange(1, n_draws + 1) * kept // n_draws - 1
-        source = OwnBart(fitted_bart, choose_draws(draws, kept))
+        source = OwnBart(fitted_bart, n_draws, draws)
         model = cls(source, calibrate=calibrate, n_jobs=n_jobs, progress=progress)
         data = Training(X, y, keep_frame=is_frame(X))
         return model._fit(data, calibrate).set_params(forest=None)

@@ -1,6 +1,5 @@
 """What every library's adapter provides: the leaves that rows land in."""
 
-from abc import ABC, abstractmethod
 from collections.abc import Callable, Sequence
 from typing import Any
 
@@ -8,16 +7,27 @@ import numpy as np
 from numpy.typing import ArrayLike
 from scipy.sparse import csr_array
 
+from leafkernel.checks import check_shape
 
-class Leaves(ABC):
+
+def check_form(X: Any, n_columns: int, has_categories: bool) -> None:
+    """Refuse rows that a library would misread, since it does not check them."""
+    check_shape(X, "For this forest, X", ("n", n_columns))
+    if has_categories and "category" not in map(str, getattr(X, "dtypes", [])):
+        raise ValueError(
+            "The model was fitted on a frame with categories, so X must be such a "
+            "frame too. Numbers would be taken for the categories' codes."
+        )
+
+
+class Leaves:
     """A forest reduced to its leaves, which are numbered tree by tree."""
 
     n_trees: int
     n_leaves: int
-
-    @abstractmethod
-    def columns(self, X: Any) -> np.ndarray:
-        """Return the column of W for each row and tree, of shape (n, n_trees)."""
+    first: Any  # the first column of each tree
+    # From X to the column of W for each row and tree, of shape (n, n_trees).
+    columns: Callable[..., np.ndarray]
 
     def dense(self, X: Any) -> np.ndarray:
         """Return W as a float32 array. Meant for a block of rows."""
@@ -30,24 +40,8 @@ class Leaves(ABC):
         columns = self.columns(X)
         index = np.int32 if columns.size < 2**31 else np.int64
         starts = np.arange(0, columns.size + 1, self.n_trees, dtype=index)
-        return csr_array(
-            (np.ones(columns.size), columns.ravel(), starts),
-            shape=(len(columns), self.n_leaves),
-        )
-
-
-class LeafMatrix:
-    """W for some rows, as the solvers of `kriging` take it."""
-
-    def __init__(self, leaves: Leaves, X: Any) -> None:
-        self.leaves, self.X = leaves, X.iloc if hasattr(X, "iloc") else X
-        self.n, self.p, self.m = X.shape[0], leaves.n_leaves, leaves.n_trees
-
-    def dense(self, rows: slice = slice(None)) -> np.ndarray:
-        return self.leaves.dense(self.X[rows])
-
-    def sparse(self, rows: slice = slice(None)) -> csr_array:
-        return self.leaves.sparse(self.X[rows])
+        shape = len(columns), self.n_leaves
+        return csr_array((np.ones(columns.size), columns.ravel(), starts), shape)
 
 
 class LeafIds(Leaves):
@@ -80,6 +74,7 @@ class LeafIds(Leaves):
     ) -> None:
         ids = [np.asarray(tree, dtype=np.int32) for tree in leaves]
         self.apply, self.n_trees, self.n_leaves = apply, len(ids), sum(map(len, ids))
+        self.first = np.cumsum([0, *map(len, ids[:-1])])
         self._sizes = np.array([tree.max() + 1 for tree in ids])
         self._starts = np.cumsum(self._sizes) - self._sizes
         slots = np.concatenate([*map(np.add, ids, self._starts)])
@@ -88,13 +83,10 @@ class LeafIds(Leaves):
 
     def columns(self, X: Any) -> np.ndarray:
         """Return the column of W for each row and tree, of shape (n, n_trees)."""
-        ids = np.asarray(self.apply(X)).astype(np.intp, copy=False)
-        if ids.size != np.shape(X)[0] * self.n_trees:
-            raise ValueError(
-                f"Expected a leaf for each of {np.shape(X)[0]} rows and "
-                f"{self.n_trees} trees, but got shape {ids.shape}."
-            )
-        ids = ids.reshape(-1, self.n_trees)
+        ids, shape = np.asarray(self.apply(X), np.intp), (np.shape(X)[0], self.n_trees)
+        # Libraries drop an axis for one tree, or add one for classes.
+        ids = ids.reshape(shape) if ids.size == np.prod(shape) else ids
+        check_shape(ids, "The array of a leaf for each row and tree", shape)
         if ids.min() >= 0 and (ids.max(axis=0) < self._sizes).all():
             columns = self._column[ids + self._starts]
             if columns.min() >= 0:

@@ -1,16 +1,18 @@
-"""From a fitted forest to its leaf matrix and its kernel."""
+"""From a fitted forest to its leaf matrix, and the kernel and weights that follow."""
 
 from collections.abc import Sequence
+from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
 import pandas as pd
 from numpy.typing import ArrayLike
-from scipy.sparse import csr_array
+from scipy.sparse import csr_array, diags_array
+from sklearn.ensemble import ExtraTreesRegressor, RandomForestRegressor
 from sklearn.gaussian_process.kernels import Kernel
 
 from leafkernel.kriging import inner_products
-from leafkernel.leaves.adapt import adapt
+from leafkernel.leaves.adapt import adapt, unwrap
 from leafkernel.leaves.base import Leaves
 from leafkernel.runtime import check_memory
 from leafkernel.tables import is_frame
@@ -125,6 +127,7 @@ def leaf_kernel(
     return K if len(draws) == 1 else np.divide(K, len(draws), out=K)
 
 
+@dataclass(eq=False, repr=False)
 class LeafKernel(Kernel):
     r"""`leaf_kernel` as a scikit-learn kernel, with no hyperparameters.
 
@@ -157,26 +160,21 @@ class LeafKernel(Kernel):
            [0.61, 2.  ]])
     """
 
-    def __init__(
-        self,
-        forest: Any,
-        draw: int | Sequence[int] = -1,
-        forest_type: str | None = None,
-    ) -> None:
-        self.forest, self.draw, self.forest_type = forest, draw, forest_type
+    forest: Any
+    draw: int | Sequence[int] = -1
+    forest_type: str | None = None
 
     def __call__(self, X: Any, Y: Any = None, eval_gradient: bool = False) -> Any:
         """Return the kernel of shape (n, n_y), and an empty gradient if asked."""
-        X, Y = self._as_fitted(X), None if Y is None else self._as_fitted(Y)
+        X, Y = self._as_fitted(X), self._as_fitted(Y)
         K = leaf_kernel(self.forest, X, Y, draw=self.draw, forest_type=self.forest_type)
         return (K, np.empty((*K.shape, 0))) if eval_gradient else K
 
     def _as_fitted(self, X: Any) -> Any:
         """Give back the column names that scikit-learn's estimators strip."""
-        if isinstance(X, pd.DataFrame):
+        if X is None or isinstance(X, pd.DataFrame):
             return X
-        names = getattr(self.forest, "feature_names_in_", None)
-        X = np.atleast_2d(X)
+        X, names = np.atleast_2d(X), getattr(self.forest, "feature_names_in_", None)
         return X if names is None else pd.DataFrame(X, columns=names)
 
     def diag(self, X: Any) -> np.ndarray:
@@ -191,11 +189,69 @@ class LeafKernel(Kernel):
         """Return the arguments. The forest's own are fixed by its fit."""
         return super().get_params(deep=False)
 
-    def __sklearn_clone__(self) -> "LeafKernel":
+    def __sklearn_clone__(self, memo: Any = None) -> "LeafKernel":
         return LeafKernel(**self.get_params())
 
-    def __deepcopy__(self, memo: dict[int, Any]) -> "LeafKernel":
-        return self.__sklearn_clone__()  # a BARTModel cannot be copied
+    __deepcopy__ = __sklearn_clone__  # a BARTModel cannot be copied
 
     def __repr__(self) -> str:
         return f"LeafKernel({type(self.forest).__name__})"
+
+
+def forest_weights(
+    forest: Any, X_train: ArrayLike, X: ArrayLike | None = None
+) -> csr_array:
+    r"""The weight of each training row in a random forest's own predictions.
+
+    With :math:`b_{jt}` the number of times that tree :math:`t` drew row :math:`j`,
+
+    .. math::
+
+        w_j(x) = \frac1m \sum_t \frac{b_{jt} \, [j \text{ shares } x \text{'s leaf}]}
+        {\sum_i b_{it} \, [i \text{ shares } x \text{'s leaf}]} .
+
+    Parameters
+    ----------
+    forest : RandomForestRegressor or ExtraTreesRegressor, or a Pipeline ending in one
+        Fitted to `X_train`, with leaves that hold plain means.
+    X_train : array or frame of shape (n, d)
+        The rows of the fit, in the same order.
+    X : array or frame of shape (n_test, d), optional
+        By default each training row is predicted by the trees that did not draw it.
+
+    Returns
+    -------
+    csr_array of shape (n_test, n) or (n, n)
+        Times y, it is ``forest.predict(X)`` or ``forest.oob_prediction_``.
+
+    Examples
+    --------
+    >>> from sklearn.ensemble import RandomForestRegressor
+    >>> from leafkernel import forest_weights
+    >>> X, y = [[0], [1], [2], [3]], [1, 2, 4, 8]
+    >>> forest = RandomForestRegressor(random_state=0).fit(X, y)
+    >>> weights = forest_weights(forest, X, [[1.2]])
+    >>> bool(abs(weights @ y - forest.predict([[1.2]]))[0] < 1e-9)
+    True
+    """
+    last = unwrap(forest)[1]
+    if not isinstance(last, RandomForestRegressor | ExtraTreesRegressor):
+        raise TypeError(f"{type(last).__name__} is no random forest or extra trees.")
+    if last.criterion == "absolute_error" or last.monotonic_cst is not None:
+        raise ValueError("With absolute_error or monotonic_cst, a leaf is not a mean.")
+    if X is None and not last.bootstrap:
+        raise ValueError("No row is out of bag without bootstrap=True, so pass X.")
+    W = leaf_matrix(forest, X_train)
+    n, trees = W.shape[0], [tree.tree_ for tree in last.estimators_]
+    drawn = [np.bincount(rows, minlength=n)[:n] for rows in last.estimators_samples_]
+    counts = csr_array((np.transpose(drawn).ravel(), W.indices, W.indptr), W.shape)
+    totals = np.hstack([t.weighted_n_node_samples[t.children_left < 0] for t in trees])
+    if not np.array_equal(counts.sum(axis=0), totals):
+        raise ValueError(
+            "X_train does not fill the leaves as the fit did. Pass the rows of the fit "
+            "in the same order. A fit with sample_weight may not be supported."
+        )
+    W.data = 1.0 * (counts.data == 0)
+    V = W if X is None else leaf_matrix(forest, X)
+    shares = diags_array(1 / np.maximum(V.sum(axis=1), 1)) @ V @ diags_array(1 / totals)
+    return csr_array(shares @ counts.T)

@@ -8,7 +8,7 @@ import numpy as np
 import pandas as pd
 from sklearn.utils.validation import check_is_fitted, validate_data
 
-from leafkernel.leaves.base import LeafIds
+from leafkernel.leaves.base import LeafIds, check_form
 from leafkernel.tables import is_frame
 
 
@@ -34,23 +34,18 @@ def from_xgboost(model: Any) -> LeafIds:
     booster = model.get_booster() if hasattr(model, "get_booster") else model
     if booster.get_dump()[0].startswith("bias"):
         raise TypeError("XGBoost's gblinear booster has no trees, and so no leaves.")
-    n_rounds = (
-        int(booster.attr("best_iteration") or booster.num_boosted_rounds() - 1) + 1
-    )
-    leaves = [
-        sorted(map(int, re.findall(r"^\t*(\d+):leaf=", tree, re.MULTILINE)))
-        for tree in booster[:n_rounds].get_dump()
-    ]
+    rounds = 1 + int(booster.attr("best_iteration") or booster.num_boosted_rounds() - 1)
+    pattern, trees = re.compile(r"(?m)^\t*(\d+):leaf="), booster[:rounds].get_dump()
+    leaves = [sorted(map(int, pattern.findall(tree))) for tree in trees]
     missing = getattr(model, "missing", np.nan)
-    return LeafIds(partial(_apply_xgboost, booster, n_rounds, missing), leaves)
+    return LeafIds(partial(_apply_xgboost, booster, rounds, missing), leaves)
 
 
 def _apply_xgboost(booster: Any, n_rounds: int, missing: float, X: Any) -> np.ndarray:
     from xgboost import DMatrix
 
     _check_float32(X)
-    _check_width(X, booster.num_features())
-    _check_frame(X, "c" in (booster.feature_types or []))
+    check_form(X, booster.num_features(), "c" in (booster.feature_types or []))
     data = DMatrix(X, missing=missing, enable_categorical=True)
     # A slice of the booster would forget how the fit numbered its categories.
     options = {"iteration_range": (0, n_rounds), "validate_features": is_frame(X)}
@@ -68,34 +63,13 @@ def from_lightgbm(model: Any) -> LeafIds:
 
 def _apply_lightgbm(booster: Any, X: Any) -> np.ndarray:
     fitted = booster.feature_name()
-    _check_width(X, len(fitted))
-    _check_frame(X, bool(booster.pandas_categorical))
+    check_form(X, len(fitted), bool(booster.pandas_categorical))
     unnamed = fitted == [f"Column_{i}" for i in range(len(fitted))]
-    if is_frame(X) and not unnamed:
-        # LightGBM stores names with underscores for spaces, and does not compare them.
-        if [str(name).replace(" ", "_") for name in X.columns] != fitted:
-            raise ValueError(
-                f"X has the columns {[*X.columns]}, but the model was fitted "
-                f"on {fitted}."
-            )
+    # LightGBM stores names with underscores for spaces, and does not compare them.
+    names = [str(name).replace(" ", "_") for name in getattr(X, "columns", fitted)]
+    if names != fitted and not unnamed:
+        raise ValueError(f"X has the columns {names}, but the fit had {fitted}.")
     return booster.predict(X, pred_leaf=True)
-
-
-def _check_width(X: Any, n_columns: int) -> None:
-    if np.shape(X)[1:] != (n_columns,):
-        raise ValueError(
-            f"X has shape {np.shape(X)}, but the fit had {n_columns} columns."
-        )
-
-
-def _check_frame(X: Any, has_categories: bool) -> None:
-    if has_categories and not (
-        isinstance(X, pd.DataFrame) and (X.dtypes == "category").any()
-    ):
-        raise ValueError(
-            "The model was fitted on a frame with categories, so X must be such a "
-            "frame too. Numbers would be taken for the categories' codes."
-        )
 
 
 def _check_float32(X: Any) -> None:

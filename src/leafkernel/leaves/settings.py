@@ -5,14 +5,21 @@ import re
 from typing import Any
 
 import numpy as np
-from sklearn.base import clone
+from sklearn.base import clone, is_classifier
 from sklearn.pipeline import make_pipeline
 
 from leafkernel.leaves.adapt import adapt, library_of, unwrap
 
 
 def most_leaves(forest: Any, n_rows: int) -> tuple[int, int]:
-    """Return the most leaves that a forest can grow on so many rows, and its trees."""
+    """Return the most leaves that a regressor grows on so many rows, and its trees."""
+    if library_of(forest) == "stochtree":
+        raise TypeError(
+            "For BART, leave forest=None or pass leafkernel.BART(...). For a "
+            "BARTModel of your own, use LeafGPRegressor.from_bart."
+        )
+    if is_classifier(forest) or not hasattr(forest, "get_params"):
+        raise TypeError(f"forest must be a regressor, not {type(forest).__name__}.")
     params = forest.get_params()
     m, least = params.get("n_estimators", 1) or 100, params.get("min_samples_leaf", 1)
     depth = params.get("max_depth") or (6 if library_of(forest) == "xgboost" else 0)

@@ -47,11 +47,8 @@ def plot_balance(
     check_order(X=X, treated=treated, weights=weights)
     table = pd.get_dummies(read_frame(X).infer_objects(), prefix_sep=": ")
     table = table.apply(lambda c: pd.to_numeric(c).where(c.notna())).astype(float)
-    z, w = (
-        read_treatment(treated, len(table)),
-        read_target(weights, len(table), "weights"),
-    )
-    ones, zeros, w = table[z], table[~z], w[~z]
+    z = read_treatment(treated, len(table))
+    ones, zeros, w = table[z], table[~z], read_target(weights, len(z), "weights")[~z]
     spread = np.sqrt((ones.var(ddof=0) + zeros.var(ddof=0)) / 2).replace(0, 1)
     weighted_mean = (w @ zeros.fillna(0)) / (w @ zeros.notna().astype(float))
     before = ((ones.mean() - zeros.mean()) / spread).to_numpy()

@@ -46,13 +46,10 @@ def plot_band(
     >>> ax = plot_band([0, 1, 2], mean=[0, 1, 0], std=[0.1, 0.3, 0.1], label="GP")
     >>> plt.close()
     """
-    half_width = norm.isf(tail_probability(level)) * np.asarray(std)
-    order = np.argsort(np.ravel(x))
-    x, mean, half_width = (np.ravel(v)[order] for v in (x, mean, half_width))
+    order, z = np.argsort(np.ravel(x)), norm.isf(tail_probability(level))
+    x, mean, std = (np.ravel(v)[order] for v in (x, mean, std))
     ax = ax or plt.gca()
-    ax.fill_between(
-        x, mean - half_width, mean + half_width, color=color, alpha=0.22, linewidth=0
-    )
+    ax.fill_between(x, mean - z * std, mean + z * std, color=color, alpha=0.22, lw=0)
     ax.plot(x, mean, color=color, label=label and literal(label))
     return ax
 

@@ -5,11 +5,10 @@ from typing import Literal
 import matplotlib.pyplot as plt
 import numpy as np
 from matplotlib.axes import Axes
-from matplotlib.colors import BoundaryNorm
 from matplotlib.ticker import MaxNLocator
 from numpy.typing import ArrayLike
 
-from leafkernel.checks import finite
+from leafkernel.checks import choice, count, finite, positive
 from leafkernel.plotting.style import BLACK, literal
 
 # Each contour encloses this share of the grid, so they crowd around the best cell.
@@ -58,33 +57,20 @@ def plot_surface(
     >>> ax = plot_surface([0.1, 1, 10], [0.01, 0.1, 1], errors, best="min")
     >>> plt.close()
     """
-    x = finite(length_scales, "length_scales", 1)
-    y, z = finite(noise_vars, "noise_vars", 1), finite(values, "values", 2)
-    if best not in ("min", "max"):
-        raise ValueError(f'best must be "min" or "max", but got {best!r}.')
-    if z.shape != (len(x), len(y)) or min(z.shape) < 2 or min(*x, *y) <= 0:
-        raise ValueError(
-            "Expected at least 2 x 2 positive length scales and noise variances, with "
-            f"a value for each pair, but got {len(x)} x {len(y)} and values {z.shape}."
-        )
+    x = positive(length_scales, "length_scales", ("h",))
+    y = positive(noise_vars, "noise_vars", ("g",))
+    shape = count(len(x), "len(length_scales)", 2), count(len(y), "len(noise_vars)", 2)
+    z = finite(values, "values", shape)
     x, y, z = np.sort(x), np.sort(y), z[np.ix_(np.argsort(x), np.argsort(y))]
-    sign = 1 if best == "min" else -1
+    sign = 1 if choice(best, "best", ["min", "max"]) == "min" else -1
     row, column = np.unravel_index(np.argmin(sign * z), z.shape)
-    levels = np.unique(
-        [float(f"{sign * q:.3g}") for q in np.quantile(sign * z, _SHARES)]
-    )
+    quantiles = sign * np.quantile(sign * z, _SHARES)
+    levels = np.unique([float(f"{q:.3g}") for q in quantiles])
     if len(levels) < 3:  # three digits cannot tell the values apart
         levels = np.asarray(MaxNLocator(6).tick_values(z.min(), z.max()))
     ax = ax or plt.gca()
-    contours = ax.contourf(
-        x,
-        y,
-        z.T,
-        levels,
-        norm=BoundaryNorm(levels, 256, extend="both"),
-        cmap="viridis_r" if best == "min" else "viridis",
-        extend="both",
-    )
+    colours = plt.get_cmap("viridis")(np.linspace(0, 1, len(levels) + 1)[::-sign])
+    contours = ax.contourf(x, y, z.T, levels, colors=colours, extend="both")
     ax.figure.colorbar(contours, ax=ax, ticks=levels, format="%g", label=literal(label))
     star = (x[row], y[column]) if optimum is None else optimum[:2]
     ax.plot(*star, "*", markersize=13, color="white", markeredgecolor=BLACK)

@@ -12,25 +12,25 @@ from leafkernel.checks import finite
 from leafkernel.tables.frames import is_frame, read_frame, read_series
 from leafkernel.tables.text import present_text, read_text
 
-DAY = pd.Timedelta(days=1)
+DAY = 86_400  # seconds
 STRAY = 0.1  # a spelling with under this share of the commonest one's rows is a slip
 
 
 def as_numbers(column: pd.Series) -> tuple[str, np.ndarray]:
     """Return a column's kind, and its values as floats unless they are labels."""
-    if isinstance(column.dtype, pd.PeriodDtype):
+    if isinstance(dtype := column.dtype, pd.PeriodDtype):
         column = column.dt.to_timestamp()
-    name, column = column.name, column.infer_objects()
+    name, column = column.name, column.infer_objects() if dtype == "O" else column
     if isinstance(column.dtype, pd.CategoricalDtype | pd.IntervalDtype):
         return "labels", np.empty(0)
     if column.dtype.kind in "OU" and (column := read_text(column, name)) is None:
         return "labels", np.empty(0)
-    if types.is_datetime64_any_dtype(column):
-        since = pd.to_datetime(column, utc=True) - pd.Timestamp(0, unit="s", tz="UTC")
-        return "dates", since.dt.total_seconds().to_numpy(float) / DAY.total_seconds()
-    if types.is_timedelta64_dtype(column):
-        return "durations", (column / DAY).to_numpy(float)
-    if types.is_complex_dtype(column):
+    if (kind := column.dtype.kind) == "M":
+        column = pd.to_datetime(column, utc=True) - pd.Timestamp(0, unit="s", tz="UTC")
+    if kind in "Mm":
+        days = column.dt.total_seconds().to_numpy(float) / DAY
+        return "dates" if kind == "M" else "durations", days
+    if kind == "c":
         raise ValueError(f"Complex data not supported, but column {name!r} is complex.")
     values = column.to_numpy(float, na_value=np.nan)
     if infinite := np.isinf(values).sum():
@@ -45,7 +45,7 @@ class Numbers:
         self.kind, self.empty, self.proof = kind, np.isnan(values).all(), None
         # One date such as 27/01/2024 settles the order of day and month for later rows.
         if kind == "dates" and types.infer_dtype(column) == "string":
-            days = pd.to_datetime(values * DAY.total_seconds(), unit="s").day
+            days = pd.to_datetime(values * DAY, unit="s").day
             self.proof = column.iloc[[(days > 12).argmax()]]
 
     def read(self, column: pd.Series) -> np.ndarray:
@@ -81,11 +81,9 @@ class Labels:
         common = counts.index[(counts == most) | (counts > np.maximum(STRAY * most, 1))]
         alone = common[~common.str.casefold().duplicated(keep=False)]
         self.usual = dict(zip(alone.str.casefold(), alone, strict=True))
-        order = column.cat.categories if self.kind == "ordered" else []
-        known = self._mend(
-            pd.concat([_spell(pd.Series(order)), counts.index.to_series()])
-        )
-        self.labels = pd.Index(known.unique())
+        order = pd.Series(column.cat.categories if self.kind == "ordered" else [])
+        known = pd.concat([_spell(order), counts.index.to_series()])
+        self.labels = pd.Index(self._mend(known).unique())
 
     def _mend(self, text: pd.Series) -> pd.Series:
         return text.map({t: self.usual.get(t.casefold(), t) for t in text.unique()})
@@ -104,28 +102,31 @@ def _spell(column: pd.Series) -> pd.Series:
 
 @dataclass
 class Table:
-    """Rows as `Columns` reads them, and as they were given if a model needs that."""
+    """Rows as `columns` reads them, and as they were given if a model needs that."""
 
+    columns: "Columns"
     codes: np.ndarray
     frame: Any = None
+    y: Any = None
 
     def __len__(self) -> int:
         return len(self.codes)
 
     def __getitem__(self, rows: Any) -> "Table":
         frame = None if self.frame is None else self.frame.iloc[rows]
-        return Table(self.codes[rows], frame)
+        y = None if self.y is None else self.y[rows]
+        return Table(self.columns, self.codes[rows], frame, y)
 
     def borrowing(self, cells: np.ndarray, donor: "Table") -> "Table":
         """Return the rows, with the marked cells taken from `donor`'s row or rows."""
         frame, cells = self.frame, np.broadcast_to(cells, self.codes.shape)
         if frame is not None:
             frame, both = frame.copy(), pd.concat([frame, donor.frame])
+            own = np.arange(len(frame))
             for j in np.flatnonzero(cells.any(axis=0)):
-                rows = np.arange(len(frame))
-                rows = np.where(cells[:, j], len(frame) + rows % len(donor), rows)
+                rows = np.where(cells[:, j], len(frame) + own % len(donor), own)
                 frame.isetitem(j, both.iloc[rows, j].array)
-        return Table(np.where(cells, donor.codes, self.codes), frame)
+        return Table(self.columns, np.where(cells, donor.codes, self.codes), frame)
 
 
 class Columns:
@@ -136,8 +137,7 @@ class Columns:
 
     def __init__(self, X: Any, keep_frame: bool = False) -> None:
         frame = read_frame(X)
-        self.names, self.named = list(frame), is_frame(X)
-        self.keep_frame = keep_frame
+        self.names, self.named, self.keep_frame = list(frame), is_frame(X), keep_frame
         self.readers = [self._reader(column) for _, column in frame.items()]
         self.kinds = np.array([reader.kind for reader in self.readers])
         self.is_label = np.isin(self.kinds, ["labels", "ordered"])
@@ -171,7 +171,7 @@ class Columns:
         codes = np.empty(frame.shape, order="F")
         for j, (_, column) in enumerate(frame.items()):
             codes[:, j] = self.readers[j].read(column)
-        return Table(codes, frame.copy() if self.keep_frame else None)
+        return Table(self, codes, frame.copy() if self.keep_frame else None)
 
 
 def read_target(y: Any, n_rows: int, name: str = "y") -> np.ndarray:

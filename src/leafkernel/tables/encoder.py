@@ -2,6 +2,7 @@
 
 import re
 from functools import partial
+from typing import Any
 
 import numpy as np
 from sklearn.compose import ColumnTransformer
@@ -9,7 +10,7 @@ from sklearn.impute import SimpleImputer
 from sklearn.linear_model import Ridge
 from sklearn.preprocessing import OneHotEncoder, TargetEncoder, scale
 
-from leafkernel.tables.columns import Columns, Table
+from leafkernel.tables.columns import Table
 
 FEW_LABELS, MAX_INDICATORS, MANY_ROWS = 20, 64, 30  # a label of so many rows is common
 MAX_KNOTS = 20_000
@@ -54,14 +55,12 @@ class Encoder:
     very wide gaps shrink, so that an outlier cannot draw most of BART's splits. The
     results are positive, as stochtree needs, and exact in float32, which the other
     libraries use.
+
+    The training rows are kept, encoded, as `X`. Where their y is NaN, it is not seen.
     """
 
-    def __init__(self, columns: Columns, for_trees: bool = False) -> None:
-        self.columns, self.for_trees = columns, for_trees
-
-    def fit_transform(self, table: Table, y: np.ndarray) -> np.ndarray:
-        """Learn the columns, and encode the rows. Where y is NaN, it is not seen."""
-        codes, is_label = table.codes, self.columns.is_label
+    def __init__(self, table: Table, y: np.ndarray, for_trees: bool = False) -> None:
+        codes, is_label = table.codes, table.columns.is_label
         self.gaps, self.seen = np.isnan(codes).any(axis=0), {}
         repeated, common = np.zeros((2, len(is_label)), int)
         for j in np.flatnonzero(is_label):
@@ -72,7 +71,7 @@ class Encoder:
         if not (repeated + ~is_label).any():
             raise ValueError("No column of X can be used: each label occurs only once.")
         many = repeated > FEW_LABELS
-        plain = (self.columns.kinds != "labels") & ~self.gaps
+        plain = (table.columns.kinds != "labels") & ~self.gaps
         flags = partial(OneHotEncoder, max_categories=MAX_INDICATORS, drop="if_binary")
         fill = {"add_indicator": True, "keep_empty_features": True}
         parts = [
@@ -88,8 +87,8 @@ class Encoder:
             Z, used = scale(np.c_[codes[:, plain], np.ones(len(y))]), ~np.isnan(y)
             y = scale(y - Ridge().fit(Z[used], y[used]).predict(Z))
         X = self.parts.fit_transform(codes, y)
-        self.maps = [_positions(column) for column in X.T if self.for_trees]
-        return self._mapped(X)
+        self.maps = [_positions(column) for column in X.T if for_trees]
+        self.X = self._mapped(X)
 
     def transform(self, table: Table) -> np.ndarray:
         """Return a float array with a row for each row of the table."""
@@ -111,6 +110,27 @@ class Encoder:
         """Return the position in X of the column behind each encoded one."""
         names = self.parts.get_feature_names_out()
         return np.array([re.findall(r"_x(\d+)", name)[0] for name in names], int)
+
+
+class AsGiven:
+    """The encoder of a forest that reads the user's columns by its own steps.
+
+    If it cannot place gaps and new labels, `labels` has those it knows, by column.
+    """
+
+    def __init__(self, prepare: Any, table: Table, labels: dict | None = None) -> None:
+        self.prepare, self.labels = prepare, labels
+        self.X = self.transform(table)
+
+    def transform(self, table: Table) -> Any:
+        rows = table.codes if table.frame is None else table.frame
+        return self.prepare(rows if table.columns.named else np.asarray(rows))
+
+    def unknown(self, table: Table) -> np.ndarray:
+        cells = np.isnan(table.codes) & (self.labels is not None)
+        for j, known in (self.labels or {}).items():
+            cells[:, j] = ~table.frame.iloc[:, j].isin(known)
+        return cells
 
 
 def _positions(column: np.ndarray) -> tuple[np.ndarray, np.ndarray]:

@@ -9,6 +9,8 @@ from pathlib import Path
 import pandas as pd
 from charset_normalizer import from_bytes
 
+from leafkernel.checks import choice
+from leafkernel.tables.frames import read_frame
 from leafkernel.tables.text import holds_codes, present_text, read_numbers, read_text
 
 HEADER_WITHIN = 50  # rows
@@ -66,8 +68,7 @@ def read_table(
     >>> X["shop"].tolist(), y.tolist()
     (['054', '120'], [1200.5, 950.0])
     """
-    if decimal not in (None, ".", ","):
-        raise ValueError(f"decimal must be '.' or ',', but got {decimal!r}.")
+    choice(decimal, "decimal", [".", ",", None])
     target = _name(target)
     cells, separator = find_cells(Path(path).expanduser(), target, encoding)
     table = _tidy(cells)
@@ -173,9 +174,7 @@ def _tidy(cells: pd.DataFrame) -> pd.DataFrame:
     if "" in table:
         line = table[[""]].first_valid_index() + 1
         raise ValueError(f"A value on line {line} has no name above it, or no quotes.")
-    if len(twice := table.columns[table.columns.duplicated()]):
-        raise ValueError(f"Two columns are named {twice[0]!r}.")
-    return table
+    return read_frame(table)
 
 
 def _numbers(table: pd.DataFrame, decimal: str | None, separator: str) -> pd.DataFrame:

@@ -1,5 +1,6 @@
 """Take any kind of frame, array or series as pandas, with its rows lined up."""
 
+from itertools import combinations
 from typing import Any
 
 import narwhals.stable.v2 as nw
@@ -7,10 +8,7 @@ import numpy as np
 import pandas as pd
 from sklearn.utils.validation import check_array, column_or_1d
 
-
-def is_frame(X: Any) -> bool:
-    """Tell if X has named columns, as a frame from pandas or polars does."""
-    return nw.dependencies.is_into_dataframe(X)
+is_frame = nw.dependencies.is_into_dataframe  # as from pandas or polars
 
 
 def _unmasked(values: Any) -> Any:
@@ -42,22 +40,19 @@ def check_order(**named: Any) -> None:
     Rows are matched by position, and the index shows that this would be wrong.
     """
     found = {k: v.index for k, v in named.items() if hasattr(v, "iloc")}
-    for i, (first, a) in enumerate(found.items(), 1):
-        for other, b in list(found.items())[i:]:
-            if len(a) == len(b) and not a.equals(b) and set(a) == set(b):
-                raise ValueError(
-                    f"{first} and {other} have the same index in different orders. "
-                    f"Pass {other}.loc[{first}.index] to match rows by label, or "
-                    f"{other}.to_numpy() to match them by position."
-                )
+    for (first, a), (other, b) in combinations(found.items(), 2):
+        if len(a) == len(b) and not a.equals(b) and set(a) == set(b):
+            raise ValueError(
+                f"{first} and {other} have the same index in different orders. "
+                f"Pass {other}.loc[{first}.index] to match rows by label, or "
+                f"{other}.to_numpy() to match them by position."
+            )
 
 
 def read_series(values: Any, name: str, n_rows: int) -> pd.Series:
     """Return one value for each row of X, with none missing."""
     if values is None:
-        raise ValueError(
-            f"This requires {name} to be passed, but the target {name} is None."
-        )
+        raise ValueError(f"{name} should be a 1d array, but is None.")
     if not isinstance(values, pd.Series):
         values = pd.Series(column_or_1d(_unmasked(values), warn=True))
     name = name if values.name in (None, name) else f"{name} ({values.name!r})"
