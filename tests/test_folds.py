@@ -75,3 +75,4 @@ def test_every_one_of_a_few_large_groups_is_held_out():
     groups = np.arange(12_500) % 5
     splits = Training(data[:, :1], data[:, 1], groups).splits
     assert sorted(groups[test[0]] for _, test in splits) == [0, 1, 2, 3, 4]
+    assert len(Training(data[:, :1], data[:, 1], np.arange(12_500) // 10).splits) == 1

@@ -82,6 +82,13 @@ def test_hand_worked_case_with_120000_rows():
     assert_allclose(posterior.mean(ids[[0, -1]]), np.array([1, -1]) * 60000 / 60001)
 
 
+def test_workers_can_test_your_own_bart_on_new_rows():
+    bart = fit_bart(X[:80], Y[:80])
+    one, two = (LeafGPRegressor.from_bart(bart, X, Y, 2, n_jobs=n) for n in (1, 2))
+    assert one.held_out_.prediction.count() == 40
+    assert_allclose(two.predict_interval(X), one.predict_interval(X))
+
+
 def test_from_bart_on_a_frame_reloaded_and_pickled():
     bart = fit_bart(FRAME)
     expected = LeafGPRegressor.from_bart(bart, FRAME, Y).predict(FRAME, True)

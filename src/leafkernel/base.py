@@ -189,7 +189,7 @@ class Regressor(RegressorMixin, BaseEstimator):
         table, tail = self._read(X), tail_probability(level)
         known, z = noise_var if noise else 0.0, ndtri([[tail], [1 - tail]])
         beyond = z * np.linalg.norm(self._beyond(table.codes), axis=0)
-        mean, *parts = self._mixture.moments(table)
+        mean, *parts = self._mixture.moments(table) if self._calibration else [0.0]
         reach = z * np.inf
         if (found := self._calibration) and noise_var is None:
             reach = found.ends(tail) * found.scale(table.codes, mean, sum(parts[:2]))

@@ -11,7 +11,7 @@ from sklearn.model_selection import GroupKFold, check_cv
 from leafkernel.checks import count
 
 MAX_FOLDS = 10_000
-ENOUGH_HELD_OUT = 2_000  # rows, or groups, after which no further fold is fitted
+ENOUGH_ROWS, ENOUGH_GROUPS = 2_000, 200  # once these are scored, no more folds are run
 MAX_TRAIN, MAX_TEST = 200_000, 10_000  # a larger fold is thinned
 Split = tuple[np.ndarray, np.ndarray]
 
@@ -69,11 +69,11 @@ def held_out_splits(
             raise ValueError("All rows are in one group, so none can be held out.")
         fold = units % count(cv, "cv", 2)
         cv = [(fold != k, fold == k) for k in np.unique(fold)]
-    scored = np.zeros(units.max() + 1, bool)
+    scored = np.zeros(len(y), bool)
     # The last split of a time series is the most like the fit to all rows.
     for train, test in reversed(read_splits(cv, X, y, groups)):
-        if scored.sum() < ENOUGH_HELD_OUT:
+        if scored.sum() < ENOUGH_ROWS or len(np.unique(units[scored])) < ENOUGH_GROUPS:
             test = _thinned(test, MAX_TEST)
             train = train[~np.isin(copies[train], copies[test])]
-            scored[units[test]] = True
+            scored[test] = True
             yield _thinned(train, MAX_TRAIN), test

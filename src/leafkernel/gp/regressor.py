@@ -151,9 +151,10 @@ class GPRegressor(GaussianRegressor):
     def _fit_model(self, data: Training, hold: bool) -> Mixture:
         last = getattr(self, "_posterior", None) if self.warm_start else None
         self.variance_factor_, self.n_evaluations_ = 1.0, 0  # each `Fit` adds its own
-        fit, held, known, n = Fit(self, last, data), None, self.noise_var, len(data)
+        fit, held, known = Fit(self, last, data), None, self.noise_var
         if hold:
-            held = hold_out(lambda _, t: Fit(self, last, t, True).mixture(), data, n)
+            fitters = [lambda rows: Fit(self, last, rows, in_fold=True).mixture()]
+            held = hold_out(fitters * len(data.splits), data, side=len(data))
             if self.calibrate:
                 factor = held.squared_error / np.mean(held.var + held.noise)
                 self.variance_factor_ = factor = fit.widen(max(factor, 1.0))

@@ -37,13 +37,13 @@ class HeldOut:
         return self.within + self.between
 
 
-def _score(fit: Callable, k: int, table: Table, split: tuple) -> np.ndarray:
-    return fit(k, table[split[0]]).moments(table[split[1]])
+def _score(fit: Callable, table: Table, split: tuple) -> np.ndarray:
+    return fit(table[split[0]]).moments(table[split[1]])
 
 
-def hold_out(fit: Callable, data: Training, side: int = 0) -> HeldOut:
-    """Test each split k on the `Mixture` that ``fit(k, training_rows)`` returns."""
-    jobs = [partial(_score, fit, k, data[:], s) for k, s in enumerate(data.splits)]
+def hold_out(fitters: list[Callable], data: Training, side: int = 0) -> HeldOut:
+    """Test each split on the `Mixture` that its fitter makes of the training rows."""
+    jobs = [partial(_score, fitters[k], data[:], s) for k, s in enumerate(data.splits)]
     tests = [test for _, test in data.splits]
     rows, fold = np.hstack(tests), np.arange(len(tests)).repeat([*map(len, tests)])
     return HeldOut(rows, fold, data.y[rows], *np.hstack(run_all(jobs, "Folds", side)))

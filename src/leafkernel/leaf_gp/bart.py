@@ -71,7 +71,7 @@ def fit_bart(settings: BART, data: Training, hold: bool, rng: Any) -> Mixture:
     short = replace(settings, n_sweeps=min(settings.n_sweeps, 2))
     short.burn_in, short.n_draws = short.burn_in * 3 // 10, -(-short.n_draws * 2 // 5)
     seeds = rng.integers(2**31, size=(len(splits), min(settings.n_chains, 2))).tolist()
-    mixture.held = held = hold_out(lambda k, t: _mixture(short, seeds[k], t), data)
+    mixture.held = held = hold_out([partial(_mixture, short, s) for s in seeds], data)
     # Error beyond what the posterior expects is noise or misfit: each is given half.
     noise = np.mean([draw.noise_var for draw in mixture.components])
     excess = max(held.squared_error - held.var.mean() - noise, 0.0) / 2

@@ -74,7 +74,8 @@ class LeafGPRegressor(ForestSettings, GaussianRegressor):
     cv : int or splitter, default=5
         How rows are held out. An integer deals the rows, or the `groups` of `fit`, into
         that many folds. For rows in order of time, pass ``TimeSeriesSplit()``. Copies
-        of a row stay together, and no more folds are run once 2,000 rows are scored.
+        of a row stay together, and no more folds are run once 2,000 rows are scored,
+        from at least 200 groups.
     n_jobs : int, optional
         Workers for chains, folds and draws. The result does not depend on it.
     progress : bool, default=True

@@ -75,7 +75,7 @@ def _hold_out(forest: Any, data: Training) -> tuple[float, HeldOut]:
     jobs = [partial(try_ratios, forest, data[:], split) for split in data.splits]
     folds, losses = zip(*run_all(jobs, "Forests"), strict=True)
     ratio = RATIOS[np.sum(losses, axis=0).argmin()]
-    return ratio, hold_out(lambda k, rows: folds[k].mixture(rows, ratio), data)
+    return ratio, hold_out([partial(f.mixture, ratio=ratio) for f in folds], data)
 
 
 def fit_forest(forest: Any, data: Training, hold: bool, rng: Any) -> Mixture:

@@ -48,13 +48,14 @@ class OwnBart:
         More rows shrink the posterior, but cannot mend the trees. So the error that is
         left on new rows, less the noise, is added to the variance of f.
         """
-        columns, centre = StochtreeColumns(self.model), self.model.y_bar
+        columns, draws = StochtreeColumns(self.model), self.draws
 
-        def given(_: int, table: Table) -> Mixture:
+        # Workers are sent this function, so it must not hold the model itself.
+        def given(table: Table, centre: float = self.model.y_bar) -> Mixture:
             encoder = AsGiven(columns.transform, table, columns.labels)
-            return condition(self.draws, encoder, table, centre)
+            return condition(draws, encoder, table, centre)
 
-        X = (mixture := given(0, data)).encoder.X
+        X = (mixture := given(data)).encoder.X
         if self._check_data(X, data.y) or not hold:
             return mixture
         if len(data) < 2 * len(self.fitted):
@@ -62,7 +63,7 @@ class OwnBart:
             data.splits = [(a, b[new[b]]) for a, b in data.splits if new[b].any()]
         if sum(len(rows) for _, rows in data.splits) < MIN_NEW_ROWS:
             return mixture
-        mixture.held = held = hold_out(given, data)
+        mixture.held = held = hold_out([given] * len(data.splits), data)
         # The noise is at most what new trees leave of the first fold's errors.
         train, test = data.splits[0]
         residuals = data.y[train] - mixture.mean(data[train])

@@ -6,5 +6,5 @@ codes into a model's columns, and is fitted again in each fold, since it may loo
 
 from leafkernel.tables.columns import Columns, Table, read_matrix, read_target
 from leafkernel.tables.encoder import AsGiven, Encoder, without_far_values
-from leafkernel.tables.files import read_table
+from leafkernel.tables.files import find_cells, read_table
 from leafkernel.tables.frames import check_order, is_frame, read_frame, read_series
