@@ -1,6 +1,6 @@
 """Repeat simulated studies, and compare `estimate_att` with its rivals.
 
-Run ``python benchmarks/causal.py``. It takes about 20 minutes of CPU, and writes the
+Run ``python benchmarks/causal.py``. It takes about 85 minutes of CPU, and writes the
 tables src/leafkernel/results/causal*.csv, which chapter 9 reads. It resumes from the
 rows that they hold, so delete them to start afresh, or raise the repeats to add more.
 Every setting was chosen on seeds from 1000 up; these start at 0.
