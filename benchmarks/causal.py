@@ -1,6 +1,6 @@
 """Repeat simulated studies, and compare `estimate_att` with its rivals.
 
-Run ``python benchmarks/causal.py``. It takes about 85 minutes of CPU, and writes the
+Run ``python benchmarks/causal.py``. It takes about 100 minutes of CPU, and writes the
 tables src/leafkernel/results/causal*.csv, which chapter 9 reads. It resumes from the
 rows that they hold, so delete them to start afresh, or raise the repeats to add more.
 Every setting was chosen on seeds from 1000 up; these start at 0.
@@ -35,6 +35,8 @@ PLAN = {(name, 500): 200 for name in confounded.DESIGNS} | {
     ("hidden", 500): 8,
     ("no overlap", 500): 8,
 }
+# These two covered least in those repeats, and so get more.
+PLAN |= {("faint", 500): 600, ("stepped", 2000): 600}
 # The rivals run on the first seeds of the sound designs, up to 500 rows.
 RIVAL_REPEATS, BROKEN = 10, ["hidden", "no overlap"]
 RIVALS = ["difference", "linear", "logistic", "imputation", "AIPW"]
