@@ -12,7 +12,7 @@ from leafkernel.checks import check_shape
 
 def check_form(X: Any, n_columns: int, has_categories: bool) -> None:
     """Refuse rows that a library would misread, since it does not check them."""
-    check_shape(X, "For this forest, X", ("n", n_columns))
+    check_shape(X, "For this forest, X (rows, columns)", ("n", n_columns))
     if has_categories and "category" not in map(str, getattr(X, "dtypes", [])):
         raise ValueError(
             "The model was fitted on a frame with categories, so X must be such a "
