@@ -4,7 +4,6 @@ Run ``python benchmarks/forest_scale.py``, or name some of the parts: forest, bo
 accuracy, default. Times are CPU seconds on one thread, each size in a new process.
 """
 
-import resource
 import sys
 import time
 from concurrent.futures import ProcessPoolExecutor
@@ -17,7 +16,7 @@ from sklearn.datasets import make_friedman1
 from sklearn.ensemble import RandomForestRegressor
 from stochtree import BARTModel
 from threadpoolctl import threadpool_limits
-from timing import report
+from timing import process_peak, report
 
 from leafkernel import LeafGPRegressor
 from leafkernel.metrics import coverage, rmse
@@ -55,8 +54,7 @@ def at_size(forest, n):
         fitted = time.process_time() - start
         covered = coverage(y[n:], *model.predict_interval(X[n:]))
     total = fitted if forest is None else time.process_time() - start
-    peak = resource.getrusage(resource.RUSAGE_SELF).ru_maxrss
-    return total, grown, peak / (1e6 if sys.platform == "darwin" else 1e3), covered
+    return total, grown, process_peak(), covered
 
 
 def sizes(forest, counts):

@@ -3,8 +3,6 @@
 Run: python benchmarks/leaf_scale.py
 """
 
-import resource
-import sys
 import time
 from concurrent.futures import ProcessPoolExecutor
 from itertools import product
@@ -14,7 +12,7 @@ import numpy as np
 from scipy.sparse import csr_array
 from stochtree import BARTModel, compute_forest_leaf_indices
 from threadpoolctl import threadpool_limits
-from timing import best_time, report
+from timing import best_time, process_peak, report
 
 from leafkernel import LeafGPRegressor
 from leafkernel.datasets import make_demo2
@@ -52,9 +50,8 @@ def at_size(saved, n, calibrate):
     with threadpool_limits(1):
         mean, std = ours(bart, data.X, data.y, data.X_test, calibrate)
     seconds = time.process_time() - start
-    peak = resource.getrusage(resource.RUSAGE_SELF).ru_maxrss
     covered = np.mean(np.abs(data.f_test - mean) < 1.96 * std)
-    return seconds, peak / (1e6 if sys.platform == "darwin" else 1e3), covered
+    return seconds, process_peak(), covered
 
 
 def main():

@@ -1,5 +1,6 @@
 """Timing, memory and reporting, shared by the benchmarks."""
 
+import sys
 import time
 import tracemalloc
 from collections.abc import Callable, Sequence
@@ -25,6 +26,14 @@ def peak_memory(run: Callable[[], object]) -> float:
         return tracemalloc.get_traced_memory()[1] / 1e6
     finally:
         tracemalloc.stop()
+
+
+def process_peak() -> float:
+    """Return the most memory that this whole process has held, in MB."""
+    import resource  # which Windows lacks
+
+    peak = resource.getrusage(resource.RUSAGE_SELF).ru_maxrss
+    return peak / (1e6 if sys.platform == "darwin" else 1e3)
 
 
 def report(header: Sequence[str], rows: Sequence[Sequence[object]]) -> None:

@@ -72,7 +72,7 @@ class Fit:
             start_noise = last.noise_var - last.kernel.white_var or start_noise
         noise = None if known is None else noise_variances(known, len(y))
         self.theta = np.r_[kernel.theta, [np.log(start_noise)] if known is None else []]
-        self.kernel, self.likelihood = kernel, Likelihood(kernel, X, y, noise)
+        self.likelihood = Likelihood(kernel, X, y, noise)
         gp.n_evaluations_ += 1
         if gp.optimizer is not None and len(self.theta):
             self.search = Search(gp, self.likelihood, self.theta, unit)
@@ -81,22 +81,22 @@ class Fit:
 
     def widen(self, factor: float) -> float:
         """Multiply the variances by `factor`, or as much as their bounds allow."""
-        variances = [-1] if isinstance(self.kernel, Composite) else [0, -1]
+        found, kernel = self.likelihood, self.likelihood.kernel
+        variances = [-1] if isinstance(kernel, Composite) else [0, -1]
         room = (self.search.bounds[:, 1] - self.theta)[variances].min()
         step = max(0.0, min(np.log(factor), room))
         self.theta[variances] += step
-        if isinstance(self.kernel, Composite):  # its amplitude is outside theta
-            self.kernel = replace(self.kernel, scale=np.exp(step) * self.kernel.scale)
-            X, y = self.likelihood.X, self.likelihood.y
-            self.likelihood = Likelihood(self.kernel, X, y, None)
+        if isinstance(kernel, Composite):  # its amplitude is outside theta
+            kernel = replace(kernel, scale=np.exp(step) * kernel.scale)
+            self.likelihood = Likelihood(kernel, found.X, found.y, None)
         return float(np.exp(step))
 
     def mixture(self) -> Mixture:
         """Condition on the rows."""
-        X, known = self.encoder.X, self.likelihood.noise_var
-        kernel = self.kernel.with_theta(self.theta[: len(self.kernel.theta)])
+        found, X, known = self.likelihood, self.encoder.X, self.likelihood.noise_var
+        kernel = found.kernel.with_theta(self.theta[: len(found.kernel.theta)])
         with blas_threads(len(X)):
-            (space := self.likelihood.condition(self.theta)[0]).cache_inverse()
+            (space := found.condition(self.theta)[0]).cache_inverse()
         noise = np.exp(self.theta[-1]) if known is None else known.mean()
         posterior = Posterior(kernel, X, space, self.centre, noise + kernel.white_var)
         return Mixture(self.encoder, [posterior], self.table)

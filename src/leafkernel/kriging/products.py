@@ -65,7 +65,8 @@ def moments(W: Design, y: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
         V: Any = W.dense(rows) if dense else W.sparse(rows)
         moment += np.einsum("ij,i->j", V, y[rows]) if dense else V.T @ y[rows]
         if dense:
-            gram += (V := V.T[rest]) @ V.T
+            kept = V.T[rest]
+            gram += kept @ kept.T
             continue
         # Count the pairs of each row's t-th one with its later ones: half of all pairs.
         ones = np.ascontiguousarray(V.indices.reshape(-1, W.m).T, np.intp)

@@ -29,10 +29,11 @@ class Splits(Leaves):
         self.draw, self.n_leaves = draw, container.num_forest_leaves(draw)
         self.first = []
         self.leaf_nodes: list[tuple[int, int]] = []
-        while (start := len(self.leaf_nodes)) < self.n_leaves:
+        while len(self.leaf_nodes) < self.n_leaves:
             nodes = container.leaves(draw, tree := len(self.first)).tolist()
+            self.first.append(len(self.leaf_nodes))
             self.leaf_nodes += [(tree, node) for node in nodes]
-            self.first, self.n_trees = [*self.first, start], tree + 1
+        self.n_trees = len(self.first)
         # Number the nodes breadth first. Each level lists the nodes that split, with
         # their rules; their left and then their right children get the next numbers.
         number = {(tree, 0): tree for tree in range(self.n_trees)}
